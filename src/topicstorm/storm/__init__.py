@@ -1,0 +1,1 @@
+"""The pipeline as an Apache Storm topology."""
