@@ -1,0 +1,1 @@
+"""Kafka, ZooKeeper, Storm and Redis on this machine, closed to every other."""

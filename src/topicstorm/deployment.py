@@ -1,0 +1,267 @@
+"""Where Kafka, Storm and Redis are, and how to sign in to them.
+
+A deployment is an environment of a streamparse config.json. Its `topicstorm.*` options travel to the workers in
+the topology's configuration, which anyone who reaches Nimbus can read, so they only ever say where a secret is.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, Self
+from urllib.parse import unquote
+
+import msgspec
+
+from topicstorm.cluster.home import LOOPBACK, Ports, default_home
+from topicstorm.errors import UsageError
+
+if TYPE_CHECKING:
+    import redis
+
+PREFIX = "topicstorm."
+LOCAL = "local"
+TIMEOUT_SECONDS = 10
+
+_URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)(\S{1,512})(?=@)|([?&]\w*password=)([^\s&]+)")
+_known_secrets: set[str] = set()
+
+
+class Deployment(msgspec.Struct, frozen=True, kw_only=True):
+    """Each field down to `redis_key_file` is the option `topicstorm.<field>`.
+
+    A password field holds `env:NAME` or `file:PATH`, read in the process that connects.
+    """
+
+    kafka_servers: str
+    redis_url: str
+    topic: str = "posts"
+    dead_letter_topic: str = "posts.rejected"
+    topology_name: str = "topicstorm"
+    kafka_tls: bool = False
+    kafka_ca_file: str | None = None
+    kafka_cert_file: str | None = None
+    kafka_key_file: str | None = None
+    kafka_sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    kafka_username: str | None = None
+    kafka_password: str | None = None
+    redis_password: str | None = None
+    redis_ca_file: str | None = None
+    redis_cert_file: str | None = None
+    redis_key_file: str | None = None
+
+    environment: str = LOCAL
+    nimbus: str = ""
+    worker_command: str = "streamparse_run"
+    storm_options: dict[str, Any] = {}
+
+    @classmethod
+    def from_storm_conf(cls, conf: Mapping[str, Any], place: str = "the topology's configuration") -> Self:
+        """The deployment that the `topicstorm.*` options among `conf` describe."""
+        options = {key.removeprefix(PREFIX): value for key, value in conf.items() if key.startswith(PREFIX)}
+        _refuse_secrets(options, place)
+        for name in options:
+            if name.startswith(("kafka", "redis")) and name not in _OPTIONS:
+                raise UsageError(f"{place} has no option {PREFIX}{name}. Choose from {', '.join(_OPTIONS)}.")
+        try:
+            deployment = msgspec.convert({name: options[name] for name in _OPTIONS if name in options}, cls)
+        except msgspec.ValidationError as error:
+            raise UsageError(
+                f"{place} has a wrong {PREFIX}* option: {error}. See docs/deployment.md."
+            ) from None
+        deployment._refuse_half_measures(place)
+        return deployment
+
+    def _refuse_half_measures(self, place: str) -> None:
+        """An option that would be ignored must not let its author believe that a connection is protected."""
+        sasl = (self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password)
+        if any(sasl) and not all(sasl):
+            remedy = "Set kafka_sasl_mechanism, kafka_username and kafka_password together"
+        elif (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
+            remedy = "Set kafka_tls to true, or remove Kafka's certificates"
+        elif (self.redis_ca_file or self.redis_cert_file) and not self.redis_url.startswith("rediss://"):
+            remedy = "Start redis_url with rediss://, or remove Redis's certificates"
+        else:
+            return
+        raise UsageError(f"{place} has {PREFIX}* options that do not fit together. {remedy}.")
+
+    def storm_conf(self) -> dict[str, Any]:
+        """What a topology must be submitted with, for `from_storm_conf` to find this deployment."""
+        options = {PREFIX + name: getattr(self, name) for name in _OPTIONS}
+        return self.storm_options | {key: value for key, value in options.items() if value is not None}
+
+    def kafka_options(self) -> dict[str, Any]:
+        """Keyword arguments for a kafka-python consumer, producer or admin client."""
+        protocol = "SSL" if self.kafka_tls else "PLAINTEXT"
+        options = {
+            "bootstrap_servers": [server.strip() for server in self.kafka_servers.split(",")],
+            "bootstrap_timeout_ms": TIMEOUT_SECONDS * 1000,
+            "security_protocol": f"SASL_{protocol}" if self.kafka_sasl_mechanism else protocol,
+            "sasl_mechanism": self.kafka_sasl_mechanism,
+            "sasl_plain_username": self.kafka_username,
+            "sasl_plain_password": self._secret("kafka_password"),
+            "ssl_cafile": self._file("kafka_ca_file"),
+            "ssl_certfile": self._file("kafka_cert_file"),
+            "ssl_keyfile": self._file("kafka_key_file"),
+        }
+        return {name: value for name, value in options.items() if value is not None}
+
+    def open_redis(self) -> redis.Redis:
+        options = {
+            "password": self._secret("redis_password"),
+            "ssl_ca_certs": self._file("redis_ca_file"),
+            "ssl_certfile": self._file("redis_cert_file"),
+            "ssl_keyfile": self._file("redis_key_file"),
+        }
+        return open_redis(self.redis_url, **{name: value for name, value in options.items() if value})
+
+    def _file(self, option: str) -> str | None:
+        path: str | None = getattr(self, option)
+        if path and not (Path(path).is_file() and os.access(path, os.R_OK)):
+            raise UsageError(
+                f"{PREFIX}{option} is {path}, which cannot be read. Put the file on this machine."
+            )
+        return path
+
+    def _secret(self, option: str) -> str | None:
+        reference: str | None = getattr(self, option)
+        if reference is None:
+            return None
+        source, _, name = reference.partition(":")
+        try:
+            secret = os.environ[name] if source == "env" else Path(name).read_text("utf-8").rstrip("\r\n")
+        except (KeyError, OSError, UnicodeError):
+            secret = ""
+        if not secret:
+            raise UsageError(
+                f"{PREFIX}{option} is {reference}, which is missing, empty or unreadable. "
+                "Put the password there, on this machine and on every supervisor."
+            )
+        _known_secrets.add(secret)
+        return secret
+
+
+_OPTIONS = Deployment.__struct_fields__[: Deployment.__struct_fields__.index("environment")]
+
+
+def _refuse_secrets(options: Mapping[str, Any], place: str) -> None:
+    for name, value in options.items():
+        written_out = "password" in name and not re.fullmatch(r"env:\w+|file:.+", str(value))
+        if written_out or _URL_PASSWORD.search(str(value)):
+            option = name if written_out else "redis_password"
+            raise UsageError(
+                f"{PREFIX}{name} in {place} holds a password, which Storm would show to anyone. "
+                f'Remove it, and set {PREFIX}{option} to "env:VARIABLE" or "file:/path".'
+            )
+
+
+def redact(text: str) -> str:
+    """`text` without the secrets that this process has read, and without passwords in URLs."""
+    spellings = {form for secret in _known_secrets for form in (secret, repr(secret)[1:-1])}
+    for secret in sorted(spellings, key=len, reverse=True):
+        text = text.replace(secret, "***")
+    return _URL_PASSWORD.sub(r"\1\3***", text)
+
+
+def open_redis(url: str, **options: Any) -> redis.Redis:
+    """A client that returns bytes and never repeats a command: only the caller knows whether that is safe."""
+    import redis
+    from redis.backoff import NoBackoff
+    from redis.retry import Retry
+
+    for _, in_address, _, in_query in _URL_PASSWORD.findall(url):
+        _known_secrets.update({in_address or in_query, unquote(in_address or in_query)})
+    try:
+        return redis.Redis.from_url(
+            url,
+            socket_connect_timeout=TIMEOUT_SECONDS,
+            socket_timeout=TIMEOUT_SECONDS,
+            retry=Retry(NoBackoff(), 0),
+            **options,
+        )
+    except ValueError:
+        raise UsageError(
+            f'"{redact(url)}" is not a Redis URL. Write redis://HOST:PORT/DATABASE, or rediss:// for TLS.'
+        ) from None
+
+
+def local_options(ports: Ports) -> dict[str, Any]:
+    return {
+        f"{PREFIX}kafka_servers": f"{LOOPBACK}:{ports.kafka}",
+        f"{PREFIX}redis_url": f"redis://{LOOPBACK}:{ports.redis}/0",
+    }
+
+
+def local_deployment(ports: Ports, options: Mapping[str, Any] = {}, place: str = LOCAL) -> Deployment:
+    deployment = Deployment.from_storm_conf({**local_options(ports), **options}, place)
+    return msgspec.structs.replace(
+        deployment, nimbus=f"{LOOPBACK}:{ports.nimbus}", storm_options=dict(options)
+    )
+
+
+class _Environment(msgspec.Struct):
+    """The keys of a streamparse environment that matter here."""
+
+    nimbus: str = ""
+    options: dict[str, Any] = {}
+    use_virtualenv: bool = True
+    virtualenv_root: str | None = None
+    virtualenv_name: str | None = None
+
+
+def find_deployment(config: Path | None = None, environment: str | None = None) -> Deployment:
+    """An environment of `config` (default: ./config.json), or else the local cluster.
+
+    With no name, it is the file's only environment, or else `local`.
+    """
+    path = config or Path("config.json")
+    environments = read_environments(path, required=config is not None)
+    name = environment or (next(iter(environments)) if len(environments) == 1 else LOCAL)
+    place = f'environment "{name}" of {path}'
+    if name not in environments and (environments or name != LOCAL):
+        remedy = f"Choose from {', '.join(environments)} with --environment"
+        raise UsageError(f"There is no {place}. {remedy if environments else 'Name the file with --config'}.")
+    chosen = environments.get(name, _Environment())
+    if name == LOCAL:
+        return local_deployment(Ports.load(default_home()), chosen.options, place)
+    deployment = Deployment.from_storm_conf(chosen.options, place)
+    command = deployment.worker_command
+    if chosen.use_virtualenv and chosen.virtualenv_root:
+        command = (
+            f"{chosen.virtualenv_root}/{chosen.virtualenv_name or deployment.topology_name}/bin/{command}"
+        )
+    return msgspec.structs.replace(
+        deployment,
+        environment=name,
+        nimbus=chosen.nimbus,
+        worker_command=command,
+        storm_options=chosen.options,
+    )
+
+
+def read_environments(path: Path, required: bool = True) -> dict[str, _Environment]:
+    """The environments in a config.json, none of which may hold a password.
+
+    Unless the file is `required`, it may be absent or belong to some other program.
+    """
+    if not required and not path.exists():
+        return {}
+    try:
+        document = json.loads(path.read_bytes())
+        found = document.get("envs") if isinstance(document, dict) else None
+        if found is None and not required:
+            return {}
+        environments = msgspec.convert(found, dict[str, _Environment])
+    except (OSError, ValueError, msgspec.ValidationError) as error:
+        raise UsageError(
+            f'{path} is not a config.json with "envs": {error}. See docs/deployment.md.'
+        ) from None
+    for name, found in environments.items():
+        ours = {
+            key.removeprefix(PREFIX): value for key, value in found.options.items() if key.startswith(PREFIX)
+        }
+        _refuse_secrets(ours, f'environment "{name}" of {path}')
+    return environments
