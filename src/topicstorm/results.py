@@ -1,0 +1,105 @@
+"""The documents that a task produces. Stores keep them as JSON, and dashboards read nothing else."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct, field
+
+FORMAT_VERSION = 1
+
+EventKind = Literal["birth", "continuation", "merge", "split", "death"]
+
+
+class Example(Struct):
+    id: str
+    text: str
+
+
+class Topic(Struct, kw_only=True):
+    """One topic in one window."""
+
+    topic: str  # Its permanent id.
+    name: str
+    words: list[str]  # Readable spellings, best first.
+    phrases: list[str]
+    hashtags: list[str]  # Case-folded, without "#".
+    posts: int
+    texts: int  # Distinct texts.
+    authors: int | None  # Distinct authors; None where no post names one.
+    classes: dict[str, int]  # Posts by predicted class.
+    examples: list[Example]
+
+
+class Event(Struct, kw_only=True):
+    """A change between a window and the one before it."""
+
+    kind: EventKind
+    sources: list[str] = field(name="from")
+    targets: list[str] = field(name="to")
+    similarity: float | None = None  # The weakest cosine among its links.
+    returning: bool = False  # A birth under the id of a story that had paused.
+
+
+class Window(Struct, kw_only=True):
+    """A closed window. `assigned / posts` is its coverage."""
+
+    window: datetime  # Its start.
+    posts: int
+    texts: int
+    authors: int | None
+    assigned: int
+    classes: dict[str, int]
+    thin: bool  # Too few posts to mine, so lineage passes over it.
+    partial: bool = False  # The input ended before the window did.
+    sampled: float = 1.0  # Under 1: the share of its posts that was kept, so its volumes are estimates.
+    topics: list[Topic]  # Largest first.
+    events: list[Event]
+
+
+class Receipt(Struct):
+    """What became of every record: `read` = `used` + `duplicate` + `skipped` + `rejected`."""
+
+    read: int = 0
+    used: int = 0
+    duplicate: int = 0
+    skipped: int = 0
+    rejected: int = 0
+    late: int = 0  # A part of `used`.
+
+
+class Rejection(Struct):
+    place: str  # "posts.jsonl:17" or "posts/2@1041"
+    reason: str
+    record: str
+
+
+class HybridHashtag(Struct, kw_only=True):
+    hashtag: str  # Case-folded, without "#".
+    label: str = field(name="class")
+    seed: str  # The seed that it came through.
+    via: str | None = None  # The ontology-driven hashtag between it and the seed, if there is one.
+    correlation: float
+
+
+class Drift(Struct):
+    at: datetime  # The time of the post at which it was flagged.
+    accuracy_before: float
+    accuracy_after: float
+
+
+class ClassFigures(Struct, kw_only=True):
+    """How classification is going. Accuracy is against true labels, each predicted before it was learned."""
+
+    volumes: dict[str, int] = {}  # Posts by predicted class.
+    unclassified: int = 0
+    labelled: int = 0
+    accuracy: float | None = None  # Over all labelled posts.
+    rolling_accuracy: float | None = None  # These three are over the latest labelled posts.
+    macro_f1: float | None = None
+    confusion: dict[str, dict[str, int]] = {}  # True label, then predicted class ("" for none).
+    seed_agreement: float | None = (
+        None  # With labels derived from seeds: circular, so no measure of accuracy.
+    )
+    drifts: list[Drift] = []
+    hybrid_hashtags: list[HybridHashtag] = []
+    model_terms: int = 0

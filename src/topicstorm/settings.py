@@ -1,0 +1,69 @@
+"""A task: which posts it takes, and how they are worked."""
+
+import re
+from typing import Any
+
+import msgspec
+
+from topicstorm.errors import UsageError
+
+STREAM_WINDOW_SECONDS = 15 * 60
+MAX_WINDOW_SECONDS = 3660 * 86400
+MAX_TOPICS = 1000
+_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+
+# For each class, its seeds: words, phrases and hashtags.
+Ontology = dict[str, list[str]]
+
+
+class Task(msgspec.Struct, frozen=True, kw_only=True):
+    name: str = "default"
+    tag: str | None = None  # None takes every post.
+    window_seconds: int = STREAM_WINDOW_SECONDS
+    start: int | None = None  # Seconds since the epoch; posts outside [start, end) are skipped.
+    end: int | None = None
+    topics: int | None = None  # None finds the count from the data.
+    keywords: int = 10
+    alpha: float | None = None  # LDA's priors; None leaves them to the miner.
+    beta: float | None = None
+    epsilon: float | None = None  # The association filter's thresholds; None leaves them to the tracker.
+    mu: float | None = None
+    cleaner: str = "standard"
+    classifier: str = "complement"
+    miner: str = "lda"
+    tracker: str = "lineage"
+    ontology: Ontology = {}
+
+    def __post_init__(self) -> None:
+        def require(holds: bool, field: str, remedy: str) -> None:
+            if not holds:
+                raise UsageError(f"{field} is {getattr(self, field)!r}. {remedy}")
+
+        plain_name = bool(re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}", self.name))
+        require(
+            plain_name, "name", "Name a task with up to 64 letters, digits, dots, dashes and underscores."
+        )
+        require(0 < self.window_seconds <= MAX_WINDOW_SECONDS, "window_seconds", "Give 1s to 3660d.")
+        require(self.topics is None or 0 < self.topics <= MAX_TOPICS, "topics", f"Give 1 to {MAX_TOPICS}.")
+        require(0 < self.keywords <= 100, "keywords", "Give 1 to 100.")
+        require(None in (self.start, self.end) or self.start < self.end, "end", "Give a time after start.")  # type: ignore[operator]
+        for field, value in (("alpha", self.alpha), ("beta", self.beta)):
+            require(value is None or 0 < value <= 1000, field, "Give a number above 0, up to 1000.")
+        for field, value in (("epsilon", self.epsilon), ("mu", self.mu)):
+            require(value is None or 0 <= value <= 1, field, "Give a number from 0 to 1.")
+
+    def replace(self, **changes: Any) -> "Task":
+        return msgspec.structs.replace(self, **changes)
+
+
+def parse_duration(text: str) -> int:
+    """Seconds in "90s", "15m", "1h" or "1d"."""
+    found = re.fullmatch(r"([0-9]{1,12})\s*([smhd])", text.strip().lower())
+    seconds = int(found[1]) * _UNITS[found[2]] if found else 0
+    if not 0 < seconds <= MAX_WINDOW_SECONDS:
+        raise UsageError(f"window is {text!r}. Write a whole number and a unit, such as 90s, 15m, 1h or 1d.")
+    return seconds
+
+
+def format_duration(seconds: int) -> str:
+    return next(f"{seconds // size}{unit}" for unit, size in _UNITS.items() if seconds % size == 0)

@@ -1,0 +1,29 @@
+"""A stage's state as bytes: MessagePack of plain data and NumPy arrays. Loading it runs no code."""
+
+from typing import Any, TypeVar, get_origin
+
+import msgspec
+import numpy as np
+
+State = TypeVar("State")
+
+
+def pack_state(state: object) -> bytes:
+    return msgspec.msgpack.encode(state, enc_hook=_pack_array)
+
+
+def unpack_state(packed: bytes, kind: type[State]) -> State:
+    return msgspec.msgpack.decode(packed, type=kind, dec_hook=_unpack_array)
+
+
+def _pack_array(value: Any) -> Any:
+    if not isinstance(value, np.ndarray) or value.dtype.hasobject:
+        raise NotImplementedError(f"{type(value)} cannot be stored")
+    return value.dtype.str, value.shape, value.tobytes()
+
+
+def _unpack_array(kind: Any, value: Any) -> Any:
+    if (get_origin(kind) or kind) is not np.ndarray:
+        raise NotImplementedError(f"{kind} cannot be loaded")
+    dtype, shape, data = value
+    return np.frombuffer(data, dtype).reshape(shape).copy()

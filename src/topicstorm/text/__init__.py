@@ -1,0 +1,1 @@
+"""The cleaning stage: from a post's text to its terms."""
