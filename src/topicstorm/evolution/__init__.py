@@ -1,0 +1,1 @@
+"""The evolution stage: permanent topic ids, and what changed between windows."""

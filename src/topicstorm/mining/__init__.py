@@ -1,0 +1,1 @@
+"""The mining stage: from a window's posts to its topics."""
