@@ -1,0 +1,1 @@
+"""The hashtag and classification stages: seeds, hybrid hashtags and online Naive Bayes."""
