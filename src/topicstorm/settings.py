@@ -33,6 +33,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     miner: str = "lda"
     tracker: str = "lineage"
     ontology: Ontology = {}
+    rejected_hashtags: list[str] = []  # Never learned as hybrid hashtags. Case-folded, without "#".
+    muted: list[str] = []  # Words and hashtags that mining ignores.
 
     def __post_init__(self) -> None:
         def require(holds: bool, field: str, remedy: str) -> None:

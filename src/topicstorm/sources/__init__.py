@@ -1,0 +1,1 @@
+"""Where posts come from: files, Python iterables and Kafka."""
