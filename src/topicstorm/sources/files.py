@@ -13,13 +13,17 @@ from typing import Any, cast
 import msgspec
 
 from topicstorm.errors import UsageError
+from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import MAX_RECORD_BYTES, Batch, parse_records
+
+__all__ = ["ReadOptions", "read_files", "read_iterable"]
 
 BLOCK_BYTES = 4 << 20
 STDIN = Path("-")
 
 
-def read_files(paths: Sequence[Path]) -> Iterator[Batch]:
+def read_files(paths: Sequence[str | Path], options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
+    paths = [Path(path) for path in paths]
     for path in paths:
         if path != STDIN and (path.is_dir() or not path.exists()):
             raise UsageError(
@@ -28,7 +32,9 @@ def read_files(paths: Sequence[Path]) -> Iterator[Batch]:
     return (batch for path in paths for batch in _read_file(path))
 
 
-def read_iterable(posts: Iterable[Mapping[str, Any] | str]) -> Iterator[Batch]:
+def read_iterable(
+    posts: Iterable[Mapping[str, Any] | str], options: ReadOptions = ReadOptions()
+) -> Iterator[Batch]:
     """A post is a mapping with the fields of a JSON post, or just its text."""
     remaining = iter(posts)
     for first in count(1, 20_000):

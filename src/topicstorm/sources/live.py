@@ -10,7 +10,11 @@ from topicstorm.sources.records import MAX_RECORD_BYTES, Batch, parse_records
 PATIENCE_SECONDS = 0.25
 
 
-def follow_stdin() -> Iterator[Batch]:
+def is_stream(name: str) -> bool:
+    return name.startswith(("ws://", "wss://", "http://", "https://"))
+
+
+def follow(name: str) -> Iterator[Batch]:
     """Yield what has arrived, and an empty batch now and then while nothing does, so that time can pass."""
     lines: Queue[tuple[int, bytes] | None] = Queue(20_000)
     threading.Thread(target=_read_lines, args=(lines,), daemon=True).start()
