@@ -1,7 +1,7 @@
 """Where Kafka, Storm and Redis are, and how to sign in to them.
 
-A deployment is an environment of a streamparse config.json. Its `topicstorm.*` options travel to the workers in
-the topology's configuration, which anyone who reaches Nimbus can read, so they only ever say where a secret is.
+A deployment is an environment of a streamparse config.json. Its `topicstorm.*` options travel to the workers
+in the topology's configuration, which anyone who reaches Nimbus can read, so they only say where a secret is.
 """
 
 from __future__ import annotations

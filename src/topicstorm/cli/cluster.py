@@ -1,0 +1,62 @@
+"""`topicstorm cluster up | status | down`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from topicstorm.cluster.local import LocalCluster
+
+app = typer.Typer(help="Kafka, ZooKeeper, Storm and Redis on this machine.", no_args_is_help=True)
+
+
+@app.command()
+def up(
+    free_ports: Annotated[
+        bool, typer.Option("--free-ports", help="Move to unused ports. Every command finds them by itself.")
+    ] = False,
+) -> None:
+    """Start whatever is not running. Only this machine can connect."""
+    from topicstorm.cluster import programs
+    from topicstorm.cluster.home import Ports, cache_folder
+    from topicstorm.cluster.local import LocalCluster
+
+    cluster = LocalCluster()
+    if free_ports and not cluster.processes():
+        cluster = LocalCluster(ports=Ports.free())
+    if not programs.is_fetched() and not programs.what_to_install():
+        typer.echo(f"Fetching Storm and Kafka (180 MB) into {cache_folder()}, this once.", err=True)
+    cluster.up()
+    _show(cluster)
+
+
+@app.command()
+def status() -> None:
+    """Show each service. The exit status is 1 unless all are running."""
+    from topicstorm.cluster.local import LocalCluster
+
+    cluster = LocalCluster()
+    _show(cluster)
+    if not all(map(cluster.pid, cluster.services)):
+        typer.echo("Run `topicstorm cluster up` to start what is stopped.")
+        raise typer.Exit(1)
+
+
+@app.command()
+def down() -> None:
+    """Stop every service and worker. The data stays, and `up` resumes the topology."""
+    from topicstorm.cluster.local import LocalCluster
+
+    cluster = LocalCluster()
+    cluster.down()
+    typer.echo(f"The cluster is down. Its data stays in {cluster.home}")
+
+
+def _show(cluster: "LocalCluster") -> None:
+    from topicstorm.cluster.home import LOOPBACK
+
+    for name, service in cluster.services.items():
+        pid = cluster.pid(name)
+        address = f"{LOOPBACK}:{service.ports[0]}"
+        typer.echo(f"{name:<11} {address:<16} {f'running, pid {pid}' if pid else 'stopped'}")
+    typer.echo(f"{len(cluster.worker_pids())} workers. Data and logs are in {cluster.home}")

@@ -1,0 +1,188 @@
+"""Submits, describes, rebalances and kills the topology, through Nimbus's Thrift interface."""
+
+import copy
+import io
+import json
+import time
+import zipfile
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from streamparse import Topology
+from streamparse.thrift import storm_thrift
+from thriftpy2.protocol import TBinaryProtocolFactory
+from thriftpy2.rpc import make_client
+from thriftpy2.thrift import TException
+from thriftpy2.transport import TFramedTransportFactory
+
+from topicstorm.deployment import LOCAL, TIMEOUT_SECONDS, Deployment, redact
+from topicstorm.errors import ServiceError, UsageError
+
+# With Storm's default settings, a worker tells Nimbus about its executors once a minute.
+WAIT_SECONDS = 180
+
+
+@dataclass(frozen=True)
+class ClusterState:
+    version: str
+    has_leader: bool
+    slots: int
+    free_slots: int
+
+
+@dataclass(frozen=True)
+class TopologyState:
+    status: str  # ACTIVE, INACTIVE, REBALANCING or KILLED
+    workers: int
+    uptime_seconds: int
+
+
+@contextmanager
+def connect(deployment: Deployment) -> Iterator[Any]:
+    """A Thrift client of Nimbus, whose failures become ServiceError."""
+    host, _, port = deployment.nimbus.partition(":")
+    if not host or not (port or "0").isdecimal() or int(port or 0) > 65535:
+        raise UsageError(f'"nimbus" in config.json is "{deployment.nimbus}". Write "HOST" or "HOST:PORT".')
+    try:
+        client = make_client(
+            storm_thrift.Nimbus,
+            host,
+            int(port or 6627),
+            proto_factory=TBinaryProtocolFactory(),
+            trans_factory=TFramedTransportFactory(),
+            timeout=3 * TIMEOUT_SECONDS * 1000,
+        )
+        with closing(client):
+            yield client
+    except (TException, OSError) as error:
+        if refusal := getattr(error, "msg", None):  # Only Storm's own exceptions have one.
+            raise ServiceError(redact(f"Nimbus refused: {type(error).__name__}: {refusal}")) from None
+        local = deployment.environment == LOCAL
+        remedy = (
+            "Run `topicstorm cluster up`" if local else 'Check "nimbus" in config.json, and that it leads'
+        )
+        cause = getattr(error, "message", None) or error
+        raise ServiceError(f"Nimbus at {deployment.nimbus} did not answer: {cause}. {remedy}.") from None
+
+
+def survey(deployment: Deployment) -> ClusterState:
+    with connect(deployment) as client:
+        cluster = client.getClusterInfo()
+    slots = sum(supervisor.num_workers for supervisor in cluster.supervisors)
+    return ClusterState(
+        version=next((nimbus.version for nimbus in cluster.nimbuses), "unknown"),
+        has_leader=any(nimbus.isLeader for nimbus in cluster.nimbuses),
+        slots=slots,
+        free_slots=slots - sum(supervisor.num_used_workers for supervisor in cluster.supervisors),
+    )
+
+
+def describe(deployment: Deployment) -> TopologyState | None:
+    with connect(deployment) as client:
+        summary = _summary(client, deployment)
+    return TopologyState(summary.status, summary.num_workers, summary.uptime_secs) if summary else None
+
+
+def submit(deployment: Deployment, topology_class: type[Topology], workers: int) -> None:
+    """Return once the topology is active and its workers have started."""
+    if describe(deployment):
+        raise UsageError(
+            f'The topology "{deployment.topology_name}" is running. Run `topicstorm kill` first.'
+        )
+    _require_slots(workers, survey(deployment).free_slots)
+    conf = deployment.storm_conf() | topology_class.config | {"topology.workers": workers}
+    with connect(deployment) as client:
+        jar = client.beginFileUpload()
+        client.uploadChunk(jar, _build_jar())
+        client.finishFileUpload(jar)
+        topology = _with_command(topology_class.thrift_topology, deployment.worker_command)
+        client.submitTopology(deployment.topology_name, jar, json.dumps(conf), topology)
+        _wait(lambda: _has_started(client, deployment, since=None), "start")
+
+
+def rebalance(deployment: Deployment, workers: int) -> None:
+    """Spread the same tasks over `workers` workers, and return once they have started."""
+    state = describe(deployment)
+    if state is None:
+        raise UsageError(
+            f'The topology "{deployment.topology_name}" is not running. Run `topicstorm submit`.'
+        )
+    _require_slots(workers, survey(deployment).free_slots + state.workers)
+    with connect(deployment) as client:
+        options = storm_thrift.RebalanceOptions(wait_secs=0, num_workers=workers)
+        client.rebalance(deployment.topology_name, options)
+        since = int(time.time())
+        _wait(lambda: _has_started(client, deployment, since), "rebalance")
+
+
+def kill(deployment: Deployment) -> bool:
+    """Return once Nimbus has dropped the topology; False if there was none.
+
+    Tuples in flight get no time to finish, since the next run resumes from the offsets in Redis.
+    """
+    with connect(deployment) as client:
+        if _summary(client, deployment) is None:
+            return False
+        client.killTopologyWithOpts(deployment.topology_name, storm_thrift.KillOptions(wait_secs=0))
+        _wait(lambda: _summary(client, deployment) is None, "stop")
+    return True
+
+
+def _summary(client: Any, deployment: Deployment) -> Any:
+    topologies = client.getClusterInfo().topologies
+    return next((summary for summary in topologies if summary.name == deployment.topology_name), None)
+
+
+def _require_slots(workers: int, available: int) -> None:
+    if not 1 <= workers <= available:
+        raise UsageError(
+            f"{workers} workers were asked for, and Storm has {available} slots for them. "
+            "Change --workers, or add a supervisor."
+        )
+
+
+def _build_jar() -> bytes:
+    """Workers import the installed package. Storm only needs `resources`, in which it starts each process."""
+    jar = io.BytesIO()
+    with zipfile.ZipFile(jar, "w") as archive:
+        archive.writestr("resources/VERSION", version("topicstorm"))
+    return jar.getvalue()
+
+
+def _with_command(topology: Any, command: str) -> Any:
+    topology = copy.deepcopy(topology)
+    spouts = [spout.spout_object for spout in topology.spouts.values()]
+    for component in spouts + [bolt.bolt_object for bolt in topology.bolts.values()]:
+        if component.shell and component.shell.execution_command == "streamparse_run":
+            component.shell.execution_command = command
+    return topology
+
+
+def _has_started(client: Any, deployment: Deployment, since: int | None) -> bool:
+    summary = _summary(client, deployment)
+    if summary is None:
+        raise ServiceError(f'The topology "{deployment.topology_name}" was killed while it started.')
+    info = client.getTopologyInfo(summary.id)
+    for component, errors in info.errors.items():
+        for error in errors:
+            if since is None or error.error_time_secs > since:
+                cause = " ".join(line for line in error.error.splitlines() if not line.startswith("\t"))
+                raise ServiceError(
+                    f'"{component}" failed on {error.host}: {redact(cause)[:1000]} '
+                    "Storm keeps restarting it: mend the cause, or run `topicstorm kill`."
+                )
+    uptimes = [executor.uptime_secs for executor in info.executors]
+    return bool(info.status == "ACTIVE" and min(uptimes, default=0) > 0)
+
+
+def _wait(is_done: Callable[[], bool], verb: str) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not is_done():
+        if time.monotonic() > deadline:
+            raise ServiceError(
+                f"The topology did not {verb} in {WAIT_SECONDS} s. Read the supervisors' logs."
+            )
+        time.sleep(0.25)
