@@ -5,9 +5,13 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from topicstorm.settings import Task
+
 FORMAT_VERSION = 1
 
 EventKind = Literal["birth", "continuation", "merge", "split", "death"]
+TaskState = Literal["not started", "running", "stopped", "completed"]
+Origin = Literal["files", "live", "kafka"]  # `run`, `run --follow`, or the topology.
 
 
 class Example(Struct):
@@ -52,8 +56,14 @@ class Window(Struct, kw_only=True):
     thin: bool  # Too few posts to mine, so lineage passes over it.
     partial: bool = False  # The input ended before the window did.
     sampled: float = 1.0  # Under 1: the share of its posts that was kept, so its volumes are estimates.
+    muted: list[str] = []  # The words and hashtags that an analyst had muted when it was mined.
     topics: list[Topic]  # Largest first.
     events: list[Event]
+
+    @property
+    def start(self) -> int:
+        """In seconds since the epoch, as in a post's `window` column."""
+        return int(self.window.timestamp())
 
 
 class Receipt(Struct):
@@ -103,3 +113,30 @@ class ClassFigures(Struct, kw_only=True):
     drifts: list[Drift] = []
     hybrid_hashtags: list[HybridHashtag] = []
     model_terms: int = 0
+
+
+class TaskError(Struct):
+    at: datetime
+    component: str
+    message: str
+    trace: str
+
+
+class OpenWindow(Struct):
+    window: datetime
+    posts: int
+
+
+class Summary(Receipt, kw_only=True):
+    """A task as a whole: its receipt, its settings and how far it has come."""
+
+    format: int = FORMAT_VERSION
+    task: Task
+    origin: Origin
+    state: TaskState
+    revision: str  # Changes whenever windows that were already stored are replaced or rewritten.
+    updated: datetime | None = None  # When it last read a record.
+    watermark: datetime | None = None  # On a stream, the time that every partition has passed.
+    open_windows: list[OpenWindow] = []  # Those with posts and no topics yet.
+    classes: ClassFigures = field(default_factory=ClassFigures)
+    notes: list[str] = []  # What a reader should know, such as which posts an export lacks.

@@ -35,6 +35,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     ontology: Ontology = {}
     rejected_hashtags: list[str] = []  # Never learned as hybrid hashtags. Case-folded, without "#".
     muted: list[str] = []  # Words and hashtags that mining ignores.
+    keep_windows: int = 3000  # In Redis: how many windows' topics and events are kept,
+    keep_posts_mb: float = 256  # and how many megabytes of posts.
 
     def __post_init__(self) -> None:
         def require(holds: bool, field: str, remedy: str) -> None:
@@ -48,7 +50,10 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
         require(0 < self.window_seconds <= MAX_WINDOW_SECONDS, "window_seconds", "Give 1s to 3660d.")
         require(self.topics is None or 0 < self.topics <= MAX_TOPICS, "topics", f"Give 1 to {MAX_TOPICS}.")
         require(0 < self.keywords <= 100, "keywords", "Give 1 to 100.")
-        require(None in (self.start, self.end) or self.start < self.end, "end", "Give a time after start.")  # type: ignore[operator]
+        in_order = self.start is None or self.end is None or self.start < self.end
+        require(in_order, "end", "Give a time after start.")
+        require(self.keep_windows > 0, "keep_windows", "Give 1 or more.")
+        require(0 < self.keep_posts_mb < 1e7, "keep_posts_mb", "Give a number of megabytes above 0.")
         for field, value in (("alpha", self.alpha), ("beta", self.beta)):
             require(value is None or 0 < value <= 1000, field, "Give a number above 0, up to 1000.")
         for field, value in (("epsilon", self.epsilon), ("mu", self.mu)):

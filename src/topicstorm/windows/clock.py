@@ -1,6 +1,6 @@
 """How far a stream has come, judged from its posts' own times. All times here are in milliseconds."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import median_low
 
 from msgspec import Struct
@@ -8,61 +8,56 @@ from msgspec import Struct
 from topicstorm.settings import Task
 
 CLOCK_POSTS = 31
+MAJORITY = CLOCK_POSTS // 2 + 1
 IDLE_AFTER_MS = 5_000
 MAX_GRACE_MS = 60_000
 
 
 class PartitionClock(Struct, frozen=True):
-    """The times of a partition's latest posts, and when each arrived."""
+    """When each of a partition's latest posts arrived, and its time."""
 
-    times: tuple[int, ...] = ()
-    arrivals: tuple[int, ...] = ()
+    posts: tuple[tuple[int, int], ...] = ()
 
     def advanced(self, times: Sequence[int], now: int) -> "PartitionClock":
-        latest = times[-CLOCK_POSTS:]
-        return PartitionClock(
-            (*self.times, *latest)[-CLOCK_POSTS:], (*self.arrivals, *[now] * len(latest))[-CLOCK_POSTS:]
-        )
+        return PartitionClock((*self.posts, *((now, time) for time in times[-CLOCK_POSTS:]))[-CLOCK_POSTS:])
 
     @property
     def time(self) -> int | None:
         """Their median, which one absurd time cannot move. None until there are enough to tell."""
-        majority = CLOCK_POSTS // 2 + 1
-        return sorted(self.times)[-majority] if len(self.times) >= majority else None
+        return sorted(time for _, time in self.posts)[-MAJORITY] if len(self.posts) >= MAJORITY else None
 
     def is_quiet(self, now: int) -> bool:
-        return not self.arrivals or now - self.arrivals[-1] >= IDLE_AFTER_MS
+        return not self.posts or now - self.posts[-1][0] >= IDLE_AFTER_MS
 
 
-def stream_time(clocks: Mapping[int, PartitionClock], caught_up: Iterable[int], now: int) -> int | None:
-    """The time that every partition has passed, or None if there is no telling.
+def stream_time(clocks: Mapping[int, PartitionClock], caught_up: Collection[int], now: int) -> int | None:
+    """The time that every active partition has passed, or None if there is no telling.
 
-    `caught_up` names the partitions with nothing left to read. One that is also quiet holds nothing back.
+    `caught_up` names the partitions with nothing left to read. One that is also quiet is idle.
     """
-    caught_up = set(caught_up)
-    waited_for = [clock for key, clock in clocks.items() if key not in caught_up or not clock.is_quiet(now)]
-    if waited_for:
-        times = [clock.time for clock in waited_for]
-        held = None if None in times else min(time for time in times if time is not None)
-    else:
-        held = None
-    if caught_up < clocks.keys():
-        return held
-    # Nothing is left to read, so time runs on from the latest posts: never a jump to the wall clock.
-    latest = sorted(
-        post for clock in clocks.values() for post in zip(clock.arrivals, clock.times, strict=True)
-    )
-    if not latest:
-        return None
-    running = now + median_low(time - arrival for arrival, time in latest[-CLOCK_POSTS:])
-    is_live = abs(running - now) < MAX_GRACE_MS
-    if waited_for and not is_live:
-        return held
-    return running if held is None else max(held, running)
+    times = []
+    for partition, clock in clocks.items():
+        if partition in caught_up and clock.is_quiet(now):
+            continue
+        if clock.time is None:
+            return None
+        # The median of a live trickle is old, yet nothing is waiting behind it.
+        running = _run_on(clock.posts, now)
+        is_live = partition in caught_up and abs(running - now) < MAX_GRACE_MS
+        times.append(max(clock.time, running) if is_live else clock.time)
+    if times:
+        return min(times)
+    latest = sorted(post for clock in clocks.values() for post in clock.posts)[-CLOCK_POSTS:]
+    return _run_on(latest, now) if latest else None
+
+
+def _run_on(posts: Sequence[tuple[int, int]], now: int) -> int:
+    """The posts' time plus the wait since they came: never a jump to now, so a backfill may pause."""
+    return now + median_low(time - arrival for arrival, time in posts)
 
 
 def ended_windows(task: Task, open_windows: Iterable[int], time: int | None) -> list[int]:
-    """The windows that close at this stream time: a grace of a tenth of a window, at most a minute, is given."""
+    """The windows that close at this stream time, after a grace of a tenth of a window, at most a minute."""
     if time is None:
         return []
     length = task.window_seconds * 1000

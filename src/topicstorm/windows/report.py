@@ -1,68 +1,103 @@
-"""The last step for a closed window: link its topics to the earlier ones and describe them."""
+"""The last step for a closed window: link its topics to earlier ones, describe them and count their posts.
 
+It reads the window's sample and a few narrow columns of its posts, so it stays quick on a huge window.
+"""
+
+from collections import Counter
 from datetime import UTC, datetime
 
+import numpy as np
 import polars as pl
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from topicstorm.evolution.tracking import TrackerState, track
 from topicstorm.mining.describe import describe_topics
-from topicstorm.mining.model import TopicModel
+from topicstorm.mining.matrix import UNASSIGNED
+from topicstorm.mining.model import TopicModel, assign_topics
 from topicstorm.posts import Posts
-from topicstorm.results import Topic, Window
+from topicstorm.results import Event, Topic, Window
 from topicstorm.settings import Task
+
+TALLIED = ["time", "assignment", "fingerprint", "author", "class"]
+
+
+class ReportState(Struct, frozen=True):
+    tracker: TrackerState = field(default_factory=TrackerState)
+
+
+def with_assignment(model: TopicModel | None, posts: Posts) -> Posts:
+    """Add `assignment`: the place of each post's topic in the model."""
+    found = np.full(len(posts), UNASSIGNED, np.int32) if model is None else assign_topics(model, posts)
+    return posts.with_columns(assignment=found)
 
 
 def report_window(
     task: Task,
-    state: TrackerState,
+    state: ReportState,
+    start: int,
     model: TopicModel | None,
-    posts: Posts,
+    sample: Posts,
+    tallied: Posts,
     *,
-    is_last: bool = False,
-    sampled: float = 1.0,
-) -> tuple[TrackerState, Window, Posts]:
-    """`posts` are all of one window, each with its `assignment`. They come back in order, with a `topic`.
+    is_last: bool,
+    total: int | None = None,
+) -> tuple[ReportState, Window, list[str]]:
+    """The next state, the window, and the permanent id of each of the model's topics.
 
-    `is_last` says that the input ended in this window, and `sampled` what share of its posts these are.
+    `tallied` holds the TALLIED columns of the window's posts, or of a sample from a `total` of them.
+    `is_last` says that no later window has posts.
     """
-    posts = posts.sort("time", "id")
-    start = posts["window"][0]
+    total = total or len(tallied)
+    sampled = max(len(tallied), 1) / total
     ids: list[str] = []
-    events, topics = [], []
+    events: list[Event] = []
+    topics: list[Topic] = []
     if model is not None:
-        state, ids, events = track(task, state, model)
-        topics = describe_topics(task, model, ids, posts, posts["assignment"].to_numpy())
-    posts = posts.with_columns(topic=pl.Series([*ids, None], dtype=pl.String).gather(posts["assignment"]))
+        tracker, ids, events = track(task, state.tracker, model)
+        state = ReportState(tracker)
+        sample = sample.sort("time", "id")
+        described = describe_topics(task, model, ids, sample, assign_topics(model, sample))
+        topics = _count_topics(described, ids, tallied, sampled)
+    classes: Counter[str] = Counter(dict(tallied["class"].drop_nulls().value_counts().iter_rows()))
+    stopped_early = not (tallied["time"] >= (start + 0.9 * task.window_seconds) * 1000).any()
     window = Window(
         window=datetime.fromtimestamp(start, UTC),
-        posts=len(posts),
-        texts=posts["fingerprint"].n_unique(),
-        authors=posts["author"].drop_nulls().n_unique() or None,
-        assigned=posts["topic"].count(),
-        classes=dict(sorted(posts["class"].drop_nulls().value_counts().iter_rows())),
+        posts=total,
+        texts=tallied["fingerprint"].n_unique(),
+        authors=tallied["author"].drop_nulls().n_unique() or None,
+        assigned=sum(topic.posts for topic in topics),
+        classes=_by_size(classes, sampled),
         thin=model is None,
-        partial=is_last and posts["time"][-1] < (start + 0.9 * task.window_seconds) * 1000,
+        partial=is_last and stopped_early,
+        sampled=sampled,
+        muted=task.muted,
         topics=topics,
         events=events,
     )
-    return state, window if sampled == 1 else _as_estimates(window, sampled), posts
+    return state, window, ids
 
 
-def _as_estimates(window: Window, sampled: float) -> Window:
-    """Scale the counts of posts. Counts of distinct things do not scale, and stay as lower bounds."""
-
-    def scaled(classes: dict[str, int]) -> dict[str, int]:
-        return {label: round(count / sampled) for label, count in classes.items()}
-
-    def estimate(topic: Topic) -> Topic:
-        return replace(topic, posts=round(topic.posts / sampled), classes=scaled(topic.classes))
-
-    return replace(
-        window,
-        sampled=sampled,
-        posts=round(window.posts / sampled),
-        assigned=round(window.assigned / sampled),
-        classes=scaled(window.classes),
-        topics=[estimate(topic) for topic in window.topics],
+def _count_topics(topics: list[Topic], ids: list[str], tallied: Posts, sampled: float) -> list[Topic]:
+    """Counts of posts are scaled up from a sample. Counts of distinct things stay, as lower bounds."""
+    groups = tallied.group_by("assignment").agg(
+        pl.len(), pl.col("fingerprint").n_unique(), pl.col("author").drop_nulls().n_unique()
     )
+    counts = {place: figures for place, *figures in groups.iter_rows()}
+    classes: dict[int, Counter[str]] = {place: Counter() for place in range(UNASSIGNED, len(ids))}
+    for place, label, posts in tallied.group_by("assignment", "class").len().drop_nulls().iter_rows():
+        classes[place][label] = posts
+    places = {topic: place for place, topic in enumerate(ids)}
+
+    def counted(topic: Topic) -> Topic:
+        place = places[topic.topic]
+        posts, texts, authors = counts.get(place, (0, 0, 0))
+        mix = _by_size(classes[place], sampled)
+        return replace(topic, posts=round(posts / sampled), texts=texts, authors=authors or None, classes=mix)
+
+    return sorted(map(counted, topics), key=lambda topic: (-topic.posts, places[topic.topic]))
+
+
+def _by_size(classes: Counter[str], sampled: float) -> dict[str, int]:
+    ranked = sorted(classes.items(), key=lambda item: (-item[1], item[0]))
+    return {label: round(posts / sampled) for label, posts in ranked}

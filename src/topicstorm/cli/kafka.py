@@ -1,0 +1,146 @@
+"""`topicstorm produce` and `topicstorm dead-letters`."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, suppress
+from itertools import takewhile
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from topicstorm.cli.options import ClusterOptions
+from topicstorm.cli.reading import ReadingOptions
+from topicstorm.cli.run import FilesArgument, FollowOption, catch_interruption, open_input
+from topicstorm.cli.terminal import printable, show_progress
+from topicstorm.errors import UsageError
+
+if TYPE_CHECKING:
+    from topicstorm.deployment import Deployment
+    from topicstorm.posts import Posts
+    from topicstorm.sources.records import Batch
+
+
+def produce(
+    files: FilesArgument,
+    reading: ReadingOptions,
+    cluster: ClusterOptions,
+    rate: Annotated[float | None, Option(help="Posts a second.", show_default="as fast as it can")] = None,
+    tag: Annotated[str | None, Option(help="Give this tag to the posts that have none.")] = None,
+    follow: FollowOption = False,
+) -> None:
+    """Send posts to Kafka, oldest first."""
+    import polars as pl
+
+    from topicstorm.sources.kafka import Broker, encode_deletions
+    from topicstorm.sources.ordering import SortedPosts
+    from topicstorm.stream.producing import send_posts, without_places
+
+    if rate is not None and not rate > 0:
+        raise UsageError(f"--rate is {rate}. Give a number of posts a second above 0.")
+    batches, live = open_input(files, reading, follow)
+    deployment, counts = cluster.deployment(), {"sent": 0, "skipped": 0, "rejected": 0}
+    with ExitStack() as stack:
+        broker, progress = stack.enter_context(Broker(deployment)), stack.enter_context(show_progress())
+        broker.create_topics()
+        total, deletions = None, []
+
+        def accounted(batches: Iterable["Batch"]) -> Iterator["Posts"]:
+            for batch in batches:
+                for rejection in batch.rejections.values():
+                    typer.echo(printable(f"rejected {rejection.place}: {rejection.reason}"), err=True)
+                counts["skipped"] += batch.skipped
+                counts["rejected"] += len(batch.rejections)
+                deletions.extend(batch.deletions)
+                yield batch.posts
+                if live:
+                    send_deletions()
+
+        def send_deletions() -> None:
+            if deletions:
+                broker.send(encode_deletions(deletions))
+                deletions.clear()
+
+        if live:
+            interrupted = stack.enter_context(catch_interruption())
+            parts: Iterable[Posts] = takewhile(lambda _: not interrupted(), accounted(batches))
+        else:
+            ordered = stack.enter_context(SortedPosts())
+            for posts in accounted(batches):
+                ordered.add(posts)
+                progress("Reading", ordered.count, None)
+            total = ordered.count
+            parts = ordered if ordered.timed else (posts.with_columns(time=None) for posts in ordered)
+        horizons = _horizons(deployment)
+        late = dict.fromkeys(horizons, 0)
+        tagged = (
+            without_places(posts, files).with_columns(pl.col("tag").fill_null(pl.lit(tag))) for posts in parts
+        )
+        for posts in send_posts(broker, tagged, rate):
+            counts["sent"] += len(posts)
+            progress("Sending", counts["sent"], total)
+            for name, (horizon, wanted) in horizons.items():
+                own = posts if wanted is None else posts.filter(pl.col("tag") == wanted)
+                late[name] += int((own["time"].cast(pl.Int64) < horizon).sum())
+        send_deletions()
+    typer.echo(
+        "Sent {sent:,} posts to {0}; {skipped:,} records skipped, {rejected:,} rejected.".format(
+            broker.topic, **counts
+        )
+    )
+    for name, count in late.items():
+        if count:
+            typer.echo(f"{count:,} of them are {late_advice(name)}", err=True)
+
+
+def late_advice(name: str) -> str:
+    return (
+        f"older than the windows that the task {name} has closed, so they get a class and no topic. "
+        "To mine them, create a new task with a --tag, and produce them with that --tag."
+    )
+
+
+def _horizons(deployment: "Deployment") -> dict[str, tuple[int, str | None]]:
+    """For each running task, the time in milliseconds before which a post is late, and its tag."""
+    from redis import RedisError
+
+    from topicstorm.store.tasks import Tasks
+    from topicstorm.stream.ledger import Ledger
+
+    horizons = {}
+    with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
+        client = deployment.open_redis()
+        for name in Tasks(client).names():
+            ledger = Ledger(client, name)
+            record, closed_until = ledger.view().record, ledger.closed_until()
+            if record.topology == deployment.topology_name and record.state == "running" and closed_until:
+                horizons[name] = (closed_until - record.task.window_seconds) * 1000, record.task.tag
+    return horizons
+
+
+def dead_letters(
+    cluster: ClusterOptions,
+    records: Annotated[
+        bool, Option("--records", help="Print only the records, to mend and produce.")
+    ] = False,
+    replay: Annotated[
+        bool, Option("--replay", help="Send those not yet replayed to the posts topic.")
+    ] = False,
+) -> None:
+    """Print the records that the topology rejected, with their reasons, as JSON Lines."""
+    from topicstorm.sources.kafka import Broker
+    from topicstorm.stream.dead_letters import read_dead_letters, replay_dead_letters
+
+    deployment = cluster.deployment()
+    with Broker(deployment) as broker:
+        if replay:
+            typer.echo(f"Replayed {replay_dead_letters(broker):,} records.")
+            return
+        for headers, record in read_dead_letters(
+            broker, {}, broker.offsets(topic=deployment.dead_letter_topic)
+        ):
+            if records:
+                sys.stdout.buffer.write((record or b"null") + b"\n")
+            else:
+                typer.echo(json.dumps(headers | {"record": record and record.decode(errors="replace")}))

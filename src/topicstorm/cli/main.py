@@ -1,0 +1,68 @@
+"""The `topicstorm` command. What is heavy is imported inside a command, so that help is instant."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from topicstorm.cli import cluster, kafka, results, run, tasks, topology
+from topicstorm.cli.options import spread
+from topicstorm.cli.terminal import printable
+from topicstorm.threads import use_one_thread
+
+app = typer.Typer(
+    help="Live topic intelligence for social streams: what people talk about, and what changed.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    run.run,
+    run.demo,
+    topology.submit,
+    kafka.produce,
+    results.export,
+    results.status,
+    topology.kill,
+    kafka.dead_letters,
+    results.metrics,
+):
+    app.command()(spread(command))
+app.add_typer(tasks.app, name="tasks")
+app.add_typer(cluster.app, name="cluster")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(version("topicstorm"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version)
+    ] = False,
+) -> None: ...
+
+
+def main() -> None:
+    use_one_thread()
+    try:
+        sys.exit(app(standalone_mode=False))
+    except typer.Abort:
+        sys.exit(1)
+    except typer.TyperException as error:  # A wrong option, or a bare command whose message is its help.
+        message = error.format_message() if hasattr(error, "format_message") else str(error)
+        typer.echo(message if message.startswith("Usage:") else f"error: {message} See --help.", err=True)
+        sys.exit(2)
+    except Exception as error:
+        from topicstorm.failures import explain
+
+        if (explained := explain(error)) is None:
+            raise
+        typer.echo(f"error: {printable(str(explained))}", err=True)
+        sys.exit(explained.exit_status)

@@ -1,0 +1,147 @@
+"""`topicstorm export`, `status` and `metrics`: what Redis holds."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Option
+
+from topicstorm.cli.kafka import late_advice
+from topicstorm.cli.options import ClusterOptions, RedisOptions
+from topicstorm.cli.terminal import printable
+from topicstorm.errors import ServiceError
+
+if TYPE_CHECKING:
+    from topicstorm.stream.ledger import Ledger
+
+MANY_LATE = 0.01
+
+
+def export(
+    source: RedisOptions,
+    out: Annotated[Path, Option(help="The folder to write.", metavar="DIR")],
+    wait: Annotated[
+        bool,
+        Option("--wait", help="First let the topology finish what Kafka holds, and close ended windows."),
+    ] = False,
+    name: Annotated[str | None, Option(help="The task.", show_default="the only one, or default")] = None,
+) -> None:
+    """Copy a task's results from Redis to a folder."""
+    from topicstorm.cli.summary import summarize
+    from topicstorm.store.base import copy_results
+    from topicstorm.store.folder import FolderWriter
+    from topicstorm.store.tasks import Tasks
+    from topicstorm.stream.ledger import Ledger
+
+    client = source.client()
+    names = Tasks(client).names()
+    ledger = Ledger(client, name or (names[0] if len(names) == 1 else "default"))
+    with FolderWriter(out) as writer:
+        if ledger.view().record.origin == "kafka" and wait:
+            _wait(source, ledger)
+        copy_results(ledger.results, writer)
+    typer.echo(f"{summarize(writer.results)}\n\nThe results are in {out}")
+
+
+def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:
+    from topicstorm.sources.kafka import Broker
+    from topicstorm.storm import nimbus
+    from topicstorm.stream.health import wait_for_task
+
+    deployment = cluster.deployment()
+
+    def require_topology() -> None:
+        running = True
+        with suppress(ServiceError):  # Workers go on without Nimbus.
+            running = nimbus.describe(deployment) is not None
+        if not running:
+            raise ServiceError(
+                "No topology is running to finish the task. Run `topicstorm submit`, or drop --wait."
+            )
+
+    with Broker(deployment) as broker:
+        ends = broker.offsets()
+    wait_for_task(ledger, ends, require_topology)
+
+
+def status(cluster: ClusterOptions) -> None:
+    """Show the topology, and each task's lag, watermark, last window and errors."""
+    from topicstorm.failures import explain
+    from topicstorm.sources.kafka import Broker
+    from topicstorm.store.tasks import Tasks
+    from topicstorm.storm import nimbus
+    from topicstorm.stream.ledger import Ledger
+
+    deployment, ends = cluster.deployment(), {}
+
+    def storm() -> str:
+        if (state := nimbus.describe(deployment)) is None:
+            raise ServiceError("no topology is running. Run `topicstorm submit`.")
+        return f"{state.status.lower()} on {state.workers} workers, up {state.uptime_seconds:,} s"
+
+    def kafka() -> str:
+        with Broker(deployment) as broker:
+            ends.update(broker.offsets())
+        return f"topic {deployment.topic}, {len(ends)} partitions"
+
+    def redis() -> str:
+        client = deployment.open_redis()
+        memory: dict[str, int] = client.info("memory")
+        limit = f" of {memory['maxmemory'] / 1e6:,.0f}" if memory["maxmemory"] else ""
+        tasks = (line for name in Tasks(client).names() for line in _describe(Ledger(client, name), ends))
+        return "\n".join([f"{memory['used_memory'] / 1e6:,.0f}{limit} MB used", *tasks])
+
+    healthy = True
+    for service in (storm, kafka, redis):
+        try:
+            answer = service()
+        except Exception as error:
+            if (explained := explain(error)) is None:
+                raise
+            answer, healthy = str(explained), False
+        typer.echo(f"{service.__name__.title()}: {answer}")
+    raise typer.Exit(not healthy)
+
+
+def _describe(ledger: "Ledger", ends: dict[int, int]) -> Iterator[str]:
+    from topicstorm.cli.summary import describe_receipt
+    from topicstorm.settings import format_duration
+    from topicstorm.stream.health import lag
+
+    def moment(at: datetime | None) -> str:
+        return f"{at:%F %T} UTC" if at else "none yet"
+
+    summary, last, errors = ledger.results.summary(), ledger.last_window(), ledger.results.errors()
+    yield f"\nTask {ledger.name}: {summary.state}, windows of {format_duration(summary.task.window_seconds)}"
+    yield f"  {describe_receipt(summary)}"
+    if summary.origin == "kafka" and ends and summary.state in ("running", "not started"):
+        yield f"  Lag: {sum(lag(ledger, ends).values()):,} records"
+    yield f"  Watermark: {moment(summary.watermark)}"
+    yield f"  Last window: {moment(None if last is None else datetime.fromtimestamp(last, UTC))}"
+    yield f"  Windows without topics yet: {len(summary.open_windows):,}"
+    if summary.late > MANY_LATE * summary.used:
+        yield f"  {summary.late:,} posts were {late_advice(ledger.name)}"
+    yield f"  Errors: {len(errors)}"
+    for error in errors[-3:]:
+        yield printable(f"    {moment(error.at)} {error.component}: {error.message}")
+
+
+def metrics(
+    cluster: ClusterOptions,
+    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535)] = 9464,
+) -> None:
+    """Serve Prometheus metrics for every task and worker."""
+    from prometheus_client import CollectorRegistry, start_http_server
+
+    from topicstorm.stream.metrics import StreamCollector
+
+    registry = CollectorRegistry()
+    registry.register(StreamCollector(cluster.deployment()))
+    server, _ = start_http_server(port, host, registry)
+    typer.echo(f"Metrics are at http://{host}:{server.server_port}/metrics")
+    threading.Event().wait()

@@ -1,0 +1,67 @@
+"""`topicstorm tasks create | list | stop | delete`."""
+
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from topicstorm.cli.options import RedisOptions, TaskOptions, spread
+from topicstorm.cli.terminal import table
+
+app = typer.Typer(help="Several tasks on one topology, each with its tag and settings.", no_args_is_help=True)
+Name = Annotated[str, Argument(help="The task's name.")]
+
+
+@app.command()
+@spread
+def create(name: Name, task: TaskOptions, source: RedisOptions) -> None:
+    """Add a task. A running topology takes it up at once."""
+    from topicstorm.settings import Task
+    from topicstorm.store.tasks import Tasks
+
+    created = Task(name=name, **task.settings())
+    Tasks(source.client()).create(created, topology=source.deployment().topology_name)
+    typer.echo(f"Created {name}.")
+
+
+@app.command("list")
+@spread
+def list_tasks(source: RedisOptions) -> None:
+    """Show each task and its state."""
+    from topicstorm.settings import format_duration
+    from topicstorm.store.redis import RedisResults
+    from topicstorm.store.tasks import Tasks
+
+    client = source.client()
+    summaries = [RedisResults(client, name).summary() for name in Tasks(client).names()]
+    rows = [
+        (s.task.name, s.state, s.task.tag or "", format_duration(s.task.window_seconds), s.used)
+        for s in summaries
+    ]
+    typer.echo(table([("name", "state", "tag", "window", "posts"), *rows]) if rows else "There are no tasks.")
+
+
+@app.command()
+@spread
+def stop(name: Name, source: RedisOptions) -> None:
+    """Stop a task for good. Its open windows are mined, and its results stay."""
+    from topicstorm.store.tasks import Tasks
+
+    Tasks(source.client()).stop(name)
+    typer.echo(f"Stopped {name}. Its results stay.")
+
+
+@app.command()
+@spread
+def delete(
+    name: Name, source: RedisOptions, yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False
+) -> None:
+    """Delete a task and all its results."""
+    from topicstorm.store.tasks import Tasks
+
+    tasks = Tasks(source.client())
+    tasks.get(name)
+    if not yes:
+        typer.confirm(f"Delete {name} and all its results?", abort=True)
+    tasks.delete(name)
+    typer.echo(f"Deleted {name}.")

@@ -1,0 +1,57 @@
+"""`topicstorm submit` and `topicstorm kill`."""
+
+from typing import Annotated
+
+import typer
+from typer import Option
+
+from topicstorm.cli.options import ClusterOptions, NameOption, TaskOptions
+from topicstorm.errors import UsageError
+
+WORKERS = 2
+
+
+def submit(
+    task: TaskOptions,
+    cluster: ClusterOptions,
+    workers: Annotated[int | None, Option(min=1, help="Worker JVMs.", show_default=str(WORKERS))] = None,
+    name: NameOption = "default",
+    no_task: Annotated[
+        bool, Option("--no-task", help="Start the topology for the tasks that exist.")
+    ] = False,
+) -> None:
+    """Start the topology with a task, and return once it is active. A task that exists resumes."""
+    from topicstorm.settings import format_duration
+    from topicstorm.sources.kafka import Broker
+    from topicstorm.store.tasks import Tasks
+    from topicstorm.storm import nimbus
+    from topicstorm.storm.topology import build_topology
+
+    settings, deployment = task.settings(), cluster.deployment()
+    if no_task and settings:
+        raise UsageError("--no-task leaves no task for these options. Remove one or the other.")
+    running = nimbus.describe(deployment)
+    if running and workers not in (None, running.workers):
+        raise UsageError(
+            f"The topology runs on {running.workers} workers. Run `topicstorm kill`, then submit."
+        )
+    with Broker(deployment) as broker:
+        broker.create_topics()
+    if not no_task:
+        record = Tasks(deployment.open_redis()).create_or_update(name, settings, deployment.topology_name)
+        typer.echo(f"The task {name} has windows of {format_duration(record.task.window_seconds)}.")
+    workers = running.workers if running else workers or WORKERS
+    if not running:
+        nimbus.submit(deployment, build_topology(workers), workers)
+    typer.echo(
+        f"The topology is active on {workers} worker{'s' * (workers > 1)}, reading {deployment.topic}."
+    )
+
+
+def kill(cluster: ClusterOptions) -> None:
+    """Stop the topology. Nothing is lost: `submit` resumes every task."""
+    from topicstorm.storm import nimbus
+
+    typer.echo(
+        "The topology is stopped." if nimbus.kill(cluster.deployment()) else "No topology was running."
+    )

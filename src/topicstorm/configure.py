@@ -1,0 +1,53 @@
+"""A task's settings, as people give them: on the command line, in Python or over HTTP."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from topicstorm.classify.classifier import CLASSIFIERS
+from topicstorm.components import find_component
+from topicstorm.errors import UsageError
+from topicstorm.settings import Task, parse_duration
+from topicstorm.sources.times import parse_time
+
+SETTINGS = tuple("window" if name == "window_seconds" else name for name in Task.__struct_fields__)
+
+
+def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a valid Task, for the settings that are not None.
+
+    `window` is like "15m", `start` and `end` are times, and `ontology` is a mapping or a file's Path.
+    """
+    settings = {name: value for name, value in given.items() if value is not None}
+    if unknown := settings.keys() - set(SETTINGS):
+        raise UsageError(f"{min(unknown)} is not a setting. Choose from {', '.join(SETTINGS)}.")
+    if (window := settings.pop("window", None)) is not None:
+        length = f"{window.total_seconds():.12g}s" if isinstance(window, timedelta) else str(window)
+        settings["window_seconds"] = parse_duration(length)
+    for name in settings.keys() & {"start", "end"}:
+        value = settings[name]
+        try:
+            settings[name] = (
+                parse_time(value.isoformat() if isinstance(value, datetime) else str(value)) // 1000
+            )
+        except ValueError as error:
+            raise UsageError(f"{name}: {error}") from None
+    if (ontology := settings.get("ontology")) is not None:
+        from topicstorm.sources.ontology import flatten_ontology, read_ontology
+
+        settings["ontology"] = (
+            read_ontology(ontology) if isinstance(ontology, Path) else flatten_ontology(ontology)
+        )
+    try:
+        task = msgspec.convert(settings, Task)
+    except msgspec.ValidationError as error:
+        raise UsageError(str(error)) from None
+    find_component("cleaner", task.cleaner)
+    find_component("miner", task.miner)
+    find_component("tracker", task.tracker)
+    if task.classifier not in CLASSIFIERS:
+        raise UsageError(f"classifier is {task.classifier!r}. Choose from {', '.join(CLASSIFIERS)}.")
+    return {name: getattr(task, name) for name in settings}

@@ -1,0 +1,196 @@
+"""The interface to one task's results. Dashboards and exports use nothing else."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from types import TracebackType
+from typing import Self
+
+import polars as pl
+from msgspec.structs import replace
+
+from topicstorm.errors import UsageError
+from topicstorm.posts import Posts
+from topicstorm.results import FORMAT_VERSION, Rejection, Summary, TaskError, Window
+from topicstorm.steering import MAX_ACTIONS, Action
+
+# A post as stored. `time` is in milliseconds and `window` in seconds. A deleted post has no text or author.
+STORED = pl.Schema(
+    {
+        "id": pl.String(),
+        "window": pl.Int64(),
+        "time": pl.Int64(),
+        "text": pl.String(),
+        "author": pl.String(),
+        "lang": pl.String(),
+        "label": pl.String(),
+        "hashtags": pl.List(pl.String),
+        "class": pl.String(),
+        "confidence": pl.Float32(),
+        "topic": pl.String(),
+    }
+)
+WITHOUT_TOPIC = STORED.names()[:-1]
+
+
+class Results(ABC):
+    """Reads one task's results, which may still be growing."""
+
+    @abstractmethod
+    def summary(self) -> Summary: ...
+
+    def windows(self, after: int | None = None) -> list[Window]:
+        """The closed windows, oldest first: all, or those that start after `after`."""
+        deleted = self.deleted()
+        return [without_examples(window, deleted) for window in self._windows(after)]
+
+    def posts(self, window: int | None = None) -> Posts:
+        """The posts of the closed window that starts at `window`, or by default every post that is kept."""
+        if window is None:
+            closed = [self.posts(closed.start) for closed in self._windows(None)]
+            return pl.concat([STORED.to_frame(), *closed, *self.unmined_posts()])
+        return without_texts(self._posts(window), self.deleted())
+
+    def unmined_posts(self) -> Iterator[Posts]:
+        """Late posts, and those of open windows. None has a topic."""
+        deleted = self.deleted()
+        return (without_texts(posts, deleted) for posts in self._unmined_posts())
+
+    @abstractmethod
+    def rejections(self) -> Iterator[Rejection]:
+        """Oldest first."""
+
+    @abstractmethod
+    def errors(self) -> list[TaskError]:
+        """Oldest first."""
+
+    @abstractmethod
+    def deleted(self) -> Set[str]:
+        """The ids of deleted posts whose text is hidden, and not yet erased."""
+
+    @abstractmethod
+    def steering(self) -> list[Action]: ...
+
+    def steer(self, action: Action) -> None:
+        def add(actions: list[Action]) -> None:
+            if len(actions) >= MAX_ACTIONS:
+                raise UsageError(f"This task has had its {MAX_ACTIONS:,} steering actions. Start a new task.")
+            actions.append(action)
+
+        self._edit_steering(add)
+
+    def undo(self, position: int) -> None:
+        def mark(actions: list[Action]) -> None:
+            if not 0 <= position < len(actions):
+                raise UsageError(f"There is no steering action {position}.")
+            actions[position] = replace(actions[position], undone=True)
+
+        self._edit_steering(mark)
+
+    @abstractmethod
+    def _windows(self, after: int | None) -> list[Window]: ...
+
+    @abstractmethod
+    def _posts(self, window: int) -> Posts: ...
+
+    @abstractmethod
+    def _unmined_posts(self) -> Iterator[Posts]: ...
+
+    @abstractmethod
+    def _edit_steering(self, edit: Callable[[list[Action]], None]) -> None: ...
+
+
+class Writer(ABC):
+    """Writes one run's results, in a `with` block. Earlier results stay whole if the input is unusable."""
+
+    results: Results  # What has been written so far.
+
+    @abstractmethod
+    def add_window(self, window: Window, posts: Iterable[Posts]) -> None: ...
+
+    @abstractmethod
+    def add_unmined(self, posts: Posts) -> None: ...
+
+    @abstractmethod
+    def add_rejections(self, rejections: Iterable[Rejection]) -> None: ...
+
+    @abstractmethod
+    def delete(self, ids: Sequence[str]) -> None:
+        """Hide these posts' text at once, whether they are written before or after. `sweep` erases it."""
+
+    @abstractmethod
+    def sweep(self) -> None: ...
+
+    @abstractmethod
+    def save_summary(self, summary: Summary) -> None: ...
+
+    @abstractmethod
+    def close(self, succeeded: bool) -> None: ...
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self.close(succeeded=error is None)
+
+
+def copy_results(results: Results, writer: Writer) -> Summary:
+    """Copy everything, noting in the summary what the source no longer holds."""
+    summary = results.summary()
+    windows = results.windows()
+    copied, expired = 0, []
+    for window in windows:
+        posts = results.posts(window.start)
+        writer.add_window(window, [posts])
+        copied += len(posts)
+        if len(posts) < window.posts:
+            expired.append(window.window)
+    for posts in results.unmined_posts():
+        writer.add_unmined(posts)
+        copied += len(posts)
+    writer.add_rejections(results.rejections())
+    for action in results.steering():
+        writer.results.steer(action)
+    if copied < summary.used and not summary.notes:
+        note = f"{summary.used - copied:,} of the {summary.used:,} posts are missing: retention removed them."
+        if expired:
+            note += f" {len(expired):,} windows lack posts, from {expired[0]:%F %T} to {expired[-1]:%F %T}."
+        if windows:
+            note += f" Topics and events start at {windows[0].window:%F %T} UTC."
+        summary.notes.append(note)
+    writer.save_summary(summary)
+    return summary
+
+
+def topic_ids(ids: list[str], assignment: pl.Series) -> pl.Series:
+    return pl.Series("topic", [*ids, None], pl.String).gather(assignment)
+
+
+def without_topic(posts: Posts) -> Posts:
+    return posts.select(*WITHOUT_TOPIC, topic=pl.lit(None, pl.String))
+
+
+def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
+    """`posts` itself if none of them is deleted."""
+    if not deleted or deleted.isdisjoint(ids := posts["id"].to_list()):
+        return posts
+    kept = pl.Series([post not in deleted for post in ids])
+    erased = [name for name in ("text", "author") if name in posts]
+    return posts.with_columns(pl.when(kept).then(pl.col(erased)))
+
+
+def without_examples(window: Window, deleted: Set[str]) -> Window:
+    """`window` itself if none of its examples is deleted."""
+    if not deleted or deleted.isdisjoint(post.id for topic in window.topics for post in topic.examples):
+        return window
+    topics = [
+        replace(topic, examples=[post for post in topic.examples if post.id not in deleted])
+        for topic in window.topics
+    ]
+    return replace(window, topics=topics)
+
+
+def require_known_format(found: int, place: str) -> None:
+    if found != FORMAT_VERSION:
+        raise UsageError(
+            f"{place} is in format {found}, and this release reads {FORMAT_VERSION}. Upgrade it."
+        )

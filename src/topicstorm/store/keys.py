@@ -1,0 +1,50 @@
+"""The names of a task's keys in Redis. docs/redis.md describes them for dashboard authors."""
+
+TASKS = "topicstorm:tasks"
+
+
+class Keys:
+    def __init__(self, task: str) -> None:
+        self.prefix = prefix = f"topicstorm:task:{task}:"
+        # For dashboards.
+        self.windows = f"{prefix}windows"
+        self.receipt = f"{prefix}receipt"
+        self.status = f"{prefix}status"
+        self.classes = f"{prefix}classes"
+        self.open_windows = f"{prefix}open"
+        self.rejections = f"{prefix}rejections"
+        self.errors = f"{prefix}errors"
+        self.steering = f"{prefix}steering"
+        self.deleted = f"{prefix}deleted"
+        self.metrics = f"{prefix}metrics"
+        # Which keys hold posts, in the order in which they go, and their sizes.
+        self.kept = f"{prefix}kept"
+        self.kept_bytes = f"{prefix}kept_bytes"
+        # The topology's own state.
+        self.partitions = f"{prefix}partitions"
+        self.closed_until = f"{prefix}closed_until"
+        self.closed_at = f"{prefix}closed_at"
+        self.weights = f"{prefix}weights"
+        self.log = f"{prefix}log"
+        self.snapshot = f"{prefix}snapshot"
+        self.seen = f"{prefix}seen"
+        self.taught = f"{prefix}taught"
+        self.mining = f"{prefix}mining"
+        self.mined = f"{prefix}mined"
+        self.reporting = f"{prefix}reporting"
+        self.outbox = f"{prefix}outbox"
+
+    def posts(self, window: int) -> str:
+        return f"{self.prefix}posts:{window}"
+
+    def unmined(self, bucket: int) -> str:
+        return f"{self.prefix}late:{bucket}"
+
+    def inbox(self, window: int) -> str:
+        return f"{self.prefix}inbox:{window}"
+
+    def model(self, window: int) -> str:
+        return f"{self.prefix}model:{window}"
+
+    def tallies(self, window: int) -> str:
+        return f"{self.prefix}tallies:{window}"

@@ -1,0 +1,109 @@
+"""What the spout and the bolts share: a safe standard output, connections, payloads and stored errors."""
+
+import os
+import sys
+import time
+from base64 import b64decode, b64encode
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from msgspec import msgpack
+from redis import RedisError
+
+from topicstorm.deployment import Deployment, redact
+from topicstorm.errors import UsageError
+from topicstorm.store.keys import TASKS
+from topicstorm.store.tasks import UnknownTaskError, decode_record
+from topicstorm.stream.ledger import Ledger, Overtaken
+
+REPEAT_ERROR_SECONDS = 60
+Worker = TypeVar("Worker")
+Payload = TypeVar("Payload")
+
+
+def encode(batch: object) -> str:
+    """One string a tuple: Storm's JSON drops bytes, and lists cannot cross between workers."""
+    return b64encode(msgpack.encode(batch)).decode()
+
+
+def decode(payload: str, kind: type[Payload]) -> Payload:
+    return msgpack.decode(b64decode(payload), type=kind)
+
+
+class TaskComponent(Generic[Worker]):
+    """A mix-in for a spout or bolt that keeps a worker for each task."""
+
+    exit_on_exception = False  # An exit would take the whole worker JVM with it.
+    storm_conf: dict[str, Any]
+    context: dict[str, Any]
+    component_name: str
+    task_id: int
+    log: Callable[..., None]
+
+    def __init__(self, **options: Any) -> None:
+        # Whatever a library prints would break the protocol, so Storm gets standard output to itself.
+        self._protocol = os.fdopen(os.dup(sys.stdout.fileno()), "w")
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+        # pystorm's default opens a debugger's socket on SIGUSR1.
+        super().__init__(output_stream=self._protocol, rdb_signal=None, **options)  # type: ignore[call-arg]
+        self._workers: dict[str, Worker] = {}
+        self._reported: dict[tuple[str | None, type], float] = {}
+
+    def make_worker(self, ledger: Ledger) -> Worker:
+        raise NotImplementedError
+
+    def drop_worker(self, name: str) -> None:
+        self._workers.pop(name, None)
+
+    def worker(self, name: str) -> Worker:
+        if name not in self._workers:
+            self._workers[name] = self.make_worker(Ledger(self.redis, name))
+        return self._workers[name]
+
+    @cached_property
+    def deployment(self) -> Deployment:
+        return Deployment.from_storm_conf(self.storm_conf)
+
+    @cached_property
+    def redis(self) -> Any:
+        return self.deployment.open_redis()
+
+    @cached_property
+    def share(self) -> tuple[int, int]:
+        """Which of this component's processes this is, and how many there are."""
+        peers = sorted(
+            int(task) for task, name in self.context["task->component"].items() if name == self.component_name
+        )
+        return peers.index(self.task_id), len(peers)
+
+    def tasks(self, *, running_only: bool = False) -> list[str]:
+        """The names of this topology's tasks. The workers of any others are dropped."""
+        names = []
+        for name, stored in self.redis.hgetall(TASKS).items():
+            with suppress(UsageError):  # A later release's task is not for us.
+                record = decode_record(name.decode(), stored)
+                is_ours = record.topology == self.deployment.topology_name
+                if is_ours and (record.state == "running" or not running_only):
+                    names.append(record.task.name)
+        for name in self._workers.keys() - set(names):
+            self.drop_worker(name)
+        return names
+
+    @contextmanager
+    def guard(self, name: str | None = None) -> Iterator[None]:
+        """Log a failure and store it with its task, and carry on: the step will be tried again."""
+        try:
+            yield
+        except (Overtaken, UnknownTaskError):
+            pass
+        except Exception as error:
+            kind = (name, type(error))
+            if time.monotonic() < self._reported.get(kind, 0):
+                return
+            self._reported[kind] = time.monotonic() + REPEAT_ERROR_SECONDS
+            self.log(redact(f"{name or 'all tasks'}: {type(error).__name__}: {error}"), "error")
+            with suppress(RedisError, UsageError, Overtaken):
+                for task in [name] if name else self.tasks():
+                    Ledger(self.redis, task).add_error(self.component_name, error)

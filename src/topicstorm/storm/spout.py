@@ -1,0 +1,77 @@
+"""The Kafka spout."""
+
+import time
+from functools import cached_property
+from typing import Any
+
+from streamparse import Spout
+
+from topicstorm.sources.kafka import Broker
+from topicstorm.storm.component import TaskComponent, encode
+from topicstorm.stream.ledger import Ledger
+from topicstorm.stream.reading import TaskReader
+
+REFRESH_SECONDS = 0.5
+IDLE_SECONDS = 0.01
+
+
+class KafkaSpout(TaskComponent[TaskReader], Spout):
+    outputs = ["partition", "batch"]
+
+    def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        self._refresh_at = 0.0
+        self._cpu = time.process_time()
+
+    @cached_property
+    def broker(self) -> Broker:
+        return Broker(self.deployment)
+
+    def make_worker(self, ledger: Ledger) -> TaskReader:
+        return TaskReader(ledger, self.broker)
+
+    def drop_worker(self, name: str) -> None:
+        if reader := self._workers.pop(name, None):
+            reader.close()
+
+    def next_tuple(self) -> None:
+        if time.monotonic() > self._refresh_at:
+            self._refresh()
+            self._refresh_at = time.monotonic() + REFRESH_SECONDS
+        idle = True
+        for name, reader in list(self._workers.items()):
+            with self.guard(name):
+                try:
+                    for attempt, batch in reader.poll():
+                        stretch, idle, before, self._cpu = (
+                            batch.stretch,
+                            False,
+                            self._cpu,
+                            time.process_time(),
+                        )
+                        batch.cpu["spout"] = self._cpu - before
+                        self.emit([stretch.partition, encode(batch)], f"{name} {stretch.partition} {attempt}")
+                except Exception:
+                    self.drop_worker(name)  # Its consumer may have moved past records that were never sent.
+                    raise
+        if idle:
+            time.sleep(IDLE_SECONDS)
+
+    def ack(self, tup_id: str) -> None:
+        name, partition, attempt = tup_id.split()
+        if reader := self._workers.get(name):
+            reader.acknowledge(int(partition), int(attempt))
+
+    def fail(self, tup_id: str) -> None:
+        name, partition, attempt = tup_id.split()
+        if reader := self._workers.get(name):
+            reader.fail(int(partition), int(attempt))
+
+    def _refresh(self) -> None:
+        index, count = self.share
+        with self.guard():
+            names = self.tasks(running_only=True)
+            ends = self.broker.offsets() if names else {}
+            if partitions := [partition for partition in ends if partition % count == index]:
+                for name in names:
+                    with self.guard(name):
+                        self.worker(name).refresh(partitions, ends)

@@ -1,0 +1,77 @@
+"""A stretch of one partition on its way through the stages that store nothing."""
+
+import time
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.posts import pack_posts, unpack_posts
+from topicstorm.results import Rejection
+from topicstorm.settings import Task
+from topicstorm.sources.records import parse_records
+from topicstorm.stages import clean_posts
+from topicstorm.windows.admission import select_posts, trust_times
+from topicstorm.windows.clock import CLOCK_POSTS
+
+
+class Stretch(Struct, frozen=True):
+    """Which records a batch stands for: a partition's, from offset `start` up to `end`."""
+
+    task: str
+    token: str
+    topic: str
+    partition: int
+    start: int
+    end: int
+
+
+class RawBatch(Struct):
+    stretch: Stretch
+    offsets: list[int]
+    stamps: list[int]  # The records' own timestamps.
+    records: list[bytes | None]
+    cpu: dict[str, float] = {}
+
+    def place(self, position: int) -> str:
+        return f"{self.stretch.topic}/{self.stretch.partition}@{self.offsets[position]}"
+
+
+class CleanBatch(Struct):
+    stretch: Stretch
+    posts: bytes
+    stamps: bytes  # Of every record, as 64-bit integers.
+    clock_times: list[int]  # Of the latest posts, this task's or not: they all show that time has passed.
+    skipped: int
+    rejections: list[Rejection]
+    deletions: list[str]
+    cpu: dict[str, float]
+
+
+def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Rejection]]:
+    """Also returns the rejections by position, for the dead-letter topic."""
+    started = time.process_time()
+    parsed = parse_records([b"null" if record is None else record for record in raw.records], raw.place)
+    stamps = np.array(raw.stamps, np.int64)
+    stamps[stamps < 0] = time.time_ns() // 1_000_000  # Records in Kafka's oldest format have none.
+    posts = trust_times(parsed.posts, pl.Series(stamps[parsed.origins]))
+    selected = select_posts(task, posts)
+    batch = CleanBatch(
+        raw.stretch,
+        pack_posts(clean_posts(task, selected)),
+        stamps.tobytes(),
+        posts["time"].tail(CLOCK_POSTS).to_list(),
+        parsed.skipped + len(posts) - len(selected),
+        list(parsed.rejections.values()),
+        parsed.deletions,
+        raw.cpu | {"clean": time.process_time() - started},
+    )
+    return batch, parsed.rejections
+
+
+def mark_batch(task: Task, batch: CleanBatch) -> CleanBatch:
+    started = time.process_time()
+    batch.posts = pack_posts(mark_seeds(unpack_posts(batch.posts), task.ontology))
+    batch.cpu["hashtags"] = time.process_time() - started
+    return batch

@@ -1,0 +1,117 @@
+"""Prometheus metrics, read from Redis and Kafka so that one target serves any number of workers."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from kafka.errors import KafkaError
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
+from redis import RedisError
+
+from topicstorm.deployment import Deployment
+from topicstorm.errors import UsageError
+from topicstorm.sources.kafka import Broker
+from topicstorm.store.tasks import Tasks
+from topicstorm.stream.health import lag
+from topicstorm.stream.ledger import Ledger
+from topicstorm.stream.measures import read_histogram
+
+COUNTERS = {
+    "records": "Records read, by what became of them.",
+    "late_posts": "Used posts that came too late to be mined.",
+    "errors": "Errors stored for the task.",
+    "stage_cpu_seconds": "CPU time spent in each stage.",
+}
+GAUGES = {
+    "reachable": "Whether the exporter reaches the service.",
+    "redis_used_bytes": "Memory that Redis uses.",
+    "redis_limit_bytes": "Redis's maxmemory, or 0 if it has none.",
+    "task_state": "1 for the state that the task is in.",
+    "lag_records": "Records in Kafka that the task has yet to read.",
+    "watermark_timestamp_seconds": "The time that every active partition has passed.",
+    "last_window_timestamp_seconds": "The start of the latest reported window.",
+    "open_windows": "Windows that still take posts.",
+    "unreported_windows": "Closed windows that await their topics.",
+    "rolling_accuracy": "Accuracy on the latest labelled posts.",
+    "macro_f1": "Macro-F1 on the latest labelled posts.",
+    "model_size": "Entries in each part of the classifier.",
+    "stored_bytes": "Bytes of each part of the task's state in Redis.",
+}
+HISTOGRAMS = {
+    "post_latency": "From a record's Kafka timestamp to its class being in Redis.",
+    "window_latency": "From a window's closing to its topics being in Redis.",
+    "window_training": "CPU time to train on a window's sample.",
+}
+Sample = tuple[str, dict[str, str], float | None]
+
+
+class StreamCollector(Collector):
+    def __init__(self, deployment: Deployment) -> None:
+        self._broker, self._client = Broker(deployment), deployment.open_redis()
+
+    def collect(self) -> Iterator[Metric]:
+        families: dict[str, Metric] = {
+            **{name: CounterMetricFamily(f"topicstorm_{name}", text) for name, text in COUNTERS.items()},
+            **{name: GaugeMetricFamily(f"topicstorm_{name}", text) for name, text in GAUGES.items()},
+        }
+        histograms = {
+            name: HistogramMetricFamily(f"topicstorm_{name}_seconds", text, labels=["task"])
+            for name, text in HISTOGRAMS.items()
+        }
+        for name, labels, value in self._samples(histograms):
+            if value is not None:
+                families[name].add_sample(f"topicstorm_{name}{'_total' * (name in COUNTERS)}", labels, value)
+        yield from (family for family in (*families.values(), *histograms.values()) if family.samples)
+
+    def _samples(self, histograms: dict[str, HistogramMetricFamily]) -> Iterator[Sample]:
+        ends = None
+        with suppress(KafkaError):
+            ends = self._broker.offsets()
+        yield "reachable", {"service": "kafka"}, ends is not None
+        try:
+            memory: dict[str, int] = self._client.info("memory")
+            yield "redis_used_bytes", {}, memory["used_memory"]
+            yield "redis_limit_bytes", {}, memory["maxmemory"]
+            for task in Tasks(self._client).names():
+                with suppress(UsageError):  # It was deleted just now.
+                    for name, labels, value in _of_task(Ledger(self._client, task), ends or {}, histograms):
+                        yield name, {"task": task, **labels}, value
+        except RedisError:
+            yield "reachable", {"service": "redis"}, 0
+        else:
+            yield "reachable", {"service": "redis"}, 1
+
+
+def _of_task(
+    ledger: Ledger, ends: dict[int, int], histograms: dict[str, HistogramMetricFamily]
+) -> Iterator[Sample]:
+    client, keys, summary, measured = ledger.client, ledger.keys, ledger.results.summary(), ledger.measures()
+    yield "task_state", {"state": summary.state}, 1
+    for outcome in ("used", "duplicate", "skipped", "rejected"):
+        yield "records", {"outcome": outcome}, getattr(summary, outcome)
+    yield "late_posts", {}, summary.late
+    yield "errors", {}, measured.get("errors", 0)
+    for field, seconds in measured.items():
+        if field.startswith("cpu:"):
+            yield "stage_cpu_seconds", {"stage": field.removeprefix("cpu:")}, seconds
+    for name, histogram in histograms.items():
+        buckets = [(floatToGoString(bound), count) for bound, count in read_histogram(measured, name)]  # type: ignore[no-untyped-call]
+        histogram.add_metric([ledger.name], buckets, measured.get(f"{name}:sum", 0))
+    if summary.origin == "kafka" and summary.state in ("running", "not started"):
+        for partition, records in lag(ledger, ends).items():
+            yield "lag_records", {"partition": str(partition)}, records
+    yield "watermark_timestamp_seconds", {}, summary.watermark.timestamp() if summary.watermark else None
+    yield "last_window_timestamp_seconds", {}, ledger.last_window()
+    unreported = len(ledger.unreported())
+    yield "unreported_windows", {}, unreported
+    yield "open_windows", {}, len(summary.open_windows) - unreported
+    yield "rolling_accuracy", {}, summary.classes.rolling_accuracy
+    yield "macro_f1", {}, summary.classes.macro_f1
+    yield "model_size", {"part": "terms"}, summary.classes.model_terms
+    yield "model_size", {"part": "classes"}, len(summary.classes.volumes)
+    yield "model_size", {"part": "hybrid_hashtags"}, len(summary.classes.hybrid_hashtags)
+    yield "stored_bytes", {"part": "classifier"}, client.hstrlen(keys.snapshot, "state")
+    yield "stored_bytes", {"part": "miner"}, client.hstrlen(keys.mining, "state")
+    yield "stored_bytes", {"part": "tracker"}, client.strlen(keys.reporting)
+    yield "stored_bytes", {"part": "posts"}, sum(map(int, client.hvals(keys.kept_bytes)))

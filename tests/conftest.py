@@ -1,0 +1,21 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from topicstorm.threads import use_one_thread
+
+use_one_thread()
+pytest_plugins = ["tests.cluster.fixtures"]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a test that skips for want of a server or program fails."""
+    report = yield
+    if report.skipped and os.environ.get("CI") and "install " in str(report.longrepr):
+        report.outcome, report.longrepr = "failed", f"CI may not skip this test: {report.longrepr[-1]}"
+    return report
