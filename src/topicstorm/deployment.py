@@ -7,6 +7,7 @@ in the topology's configuration, which anyone who reaches Nimbus can read, so th
 from __future__ import annotations
 
 import json
+import logging
 import os
 import re
 from collections.abc import Mapping
@@ -40,7 +41,7 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     redis_url: str
     topic: str = "posts"
     dead_letter_topic: str = "posts.rejected"
-    topology_name: str = "topicstorm"
+    topology_name: str = "topic_storm"  # `sparse submit` takes the name of the file in topologies/.
     kafka_tls: bool = False
     kafka_ca_file: str | None = None
     kafka_cert_file: str | None = None
@@ -61,7 +62,7 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def from_storm_conf(cls, conf: Mapping[str, Any], place: str = "the topology's configuration") -> Self:
         """The deployment that the `topicstorm.*` options among `conf` describe."""
-        options = {key.removeprefix(PREFIX): value for key, value in conf.items() if key.startswith(PREFIX)}
+        options = _our_options(conf)
         _refuse_secrets(options, place)
         for name in options:
             if name.startswith(("kafka", "redis")) and name not in _OPTIONS:
@@ -78,7 +79,15 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     def _refuse_half_measures(self, place: str) -> None:
         """An option that would be ignored must not let its author believe that a connection is protected."""
         sasl = (self.kafka_sasl_mechanism, self.kafka_username, self.kafka_password)
-        if any(sasl) and not all(sasl):
+        paths = [getattr(self, name) for name in _OPTIONS if name.endswith("_file")]
+        paths += [
+            reference.removeprefix("file:")
+            for reference in (self.kafka_password, self.redis_password)
+            if reference and reference.startswith("file:")
+        ]
+        if relative := [path for path in paths if path and not Path(path).is_absolute()]:
+            remedy = f"Write the whole path of {relative[0]}, since workers run in another folder"
+        elif any(sasl) and not all(sasl):
             remedy = "Set kafka_sasl_mechanism, kafka_username and kafka_password together"
         elif (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_tls:
             remedy = "Set kafka_tls to true, or remove Kafka's certificates"
@@ -86,7 +95,7 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
             remedy = "Start redis_url with rediss://, or remove Redis's certificates"
         else:
             return
-        raise UsageError(f"{place} has {PREFIX}* options that do not fit together. {remedy}.")
+        raise UsageError(f"{place} has {PREFIX}* options that cannot work. {remedy}.")
 
     def storm_conf(self) -> dict[str, Any]:
         """What a topology must be submitted with, for `from_storm_conf` to find this deployment."""
@@ -95,6 +104,9 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
 
     def kafka_options(self) -> dict[str, Any]:
         """Keyword arguments for a kafka-python consumer, producer or admin client."""
+        log = logging.getLogger("kafka")
+        if self.kafka_password:  # At DEBUG, the client logs each request, its sign-in too.
+            log.setLevel(max(log.getEffectiveLevel(), logging.INFO))
         protocol = "SSL" if self.kafka_tls else "PLAINTEXT"
         options = {
             "bootstrap_servers": [server.strip() for server in self.kafka_servers.split(",")],
@@ -145,6 +157,10 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
 
 
 _OPTIONS = Deployment.__struct_fields__[: Deployment.__struct_fields__.index("environment")]
+
+
+def _our_options(conf: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix(PREFIX): value for key, value in conf.items() if key.startswith(PREFIX)}
 
 
 def _refuse_secrets(options: Mapping[str, Any], place: str) -> None:
@@ -212,13 +228,17 @@ class _Environment(msgspec.Struct):
     virtualenv_name: str | None = None
 
 
+class _Config(msgspec.Struct):
+    envs: dict[str, _Environment]
+
+
 def find_deployment(config: Path | None = None, environment: str | None = None) -> Deployment:
     """An environment of `config` (default: ./config.json), or else the local cluster.
 
     With no name, it is the file's only environment, or else `local`.
     """
     path = config or Path("config.json")
-    environments = read_environments(path, required=config is not None)
+    environments = _read_environments(path, required=config is not None)
     name = environment or (next(iter(environments)) if len(environments) == 1 else LOCAL)
     place = f'environment "{name}" of {path}'
     if name not in environments and (environments or name != LOCAL):
@@ -242,26 +262,25 @@ def find_deployment(config: Path | None = None, environment: str | None = None) 
     )
 
 
-def read_environments(path: Path, required: bool = True) -> dict[str, _Environment]:
-    """The environments in a config.json, none of which may hold a password.
-
-    Unless the file is `required`, it may be absent or belong to some other program.
-    """
+def _read_environments(path: Path, required: bool) -> dict[str, _Environment]:
+    """Unless the file is `required`, it may be absent or belong to some other program."""
     if not required and not path.exists():
         return {}
     try:
         document = json.loads(path.read_bytes())
-        found = document.get("envs") if isinstance(document, dict) else None
-        if found is None and not required:
-            return {}
-        environments = msgspec.convert(found, dict[str, _Environment])
-    except (OSError, ValueError, msgspec.ValidationError) as error:
-        raise UsageError(
-            f'{path} is not a config.json with "envs": {error}. See docs/deployment.md.'
-        ) from None
-    for name, found in environments.items():
-        ours = {
-            key.removeprefix(PREFIX): value for key, value in found.options.items() if key.startswith(PREFIX)
-        }
-        _refuse_secrets(ours, f'environment "{name}" of {path}')
+    except (OSError, ValueError) as error:
+        raise UsageError(f"{path} cannot be read as JSON: {error}. See docs/deployment.md.") from None
+    if not required and not (isinstance(document, dict) and "envs" in document):
+        return {}
+    return check_config(document, str(path))
+
+
+def check_config(document: Any, place: str) -> dict[str, _Environment]:
+    """The environments in a parsed config.json, none of which may hold a password."""
+    try:
+        environments = msgspec.convert(document, _Config).envs
+    except msgspec.ValidationError as error:
+        raise UsageError(f"{place} is not a streamparse config: {error}. See docs/deployment.md.") from None
+    for name, environment in environments.items():
+        _refuse_secrets(_our_options(environment.options), f'environment "{name}" of {place}')
     return environments

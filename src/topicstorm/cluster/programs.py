@@ -18,7 +18,7 @@ from topicstorm.errors import ServiceError
 STORM = ("org.apache.storm:storm-server:2.8.3",)
 KAFKA = ("org.apache.kafka:kafka_2.13:4.3.1", "org.apache.logging.log4j:log4j-slf4j-impl:2.25.4")
 _JAVA_VERSIONS = range(17, 23)  # Kafka needs 17; this Storm calls a security API that Java 23 turned off.
-_OLDEST_REDIS = (6, 2)
+OLDEST_REDIS = (6, 2)
 
 _INSTALL = {
     "java": "a JDK, version 17 or 21 (apt install openjdk-17-jdk-headless, or brew install openjdk@17), "
@@ -44,8 +44,8 @@ def _version(program: str) -> tuple[int, ...]:
 
 
 def what_to_install(java: bool = True) -> str | None:
-    """A sentence that starts with "install", if a program is missing. Without `java`, only Redis is needed."""
-    present = {"redis-server": _version("redis-server") >= _OLDEST_REDIS}
+    """A sentence that starts with "install", if a program is missing. Without `java`, Redis is enough."""
+    present = {"redis-server": _version("redis-server") >= OLDEST_REDIS}
     if java:
         compiler = _agent_folder().exists() or bool(shutil.which(jdk_tool("javac")))
         present["java"] = compiler and _version(jdk_tool("java"))[0] in _JAVA_VERSIONS

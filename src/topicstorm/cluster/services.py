@@ -11,8 +11,6 @@ from topicstorm.cluster.home import LOOPBACK, Ports
 from topicstorm.cluster.programs import KAFKA, STORM, agent_jar, jar_folder, jdk_tool
 from topicstorm.deployment import local_options
 
-PARTITIONS = 4
-
 
 @dataclass(frozen=True)
 class Service:
@@ -102,7 +100,7 @@ def _kafka(home: Path, ports: Ports) -> Service:
         "controller.listener.names": "CONTROLLER",
         "listeners": f"PLAINTEXT://{LOOPBACK}:{ports.kafka},CONTROLLER://{LOOPBACK}:{ports.kafka_controller}",
         "log.dirs": "data",
-        "num.partitions": PARTITIONS,
+        "num.partitions": 4,  # For a topic that a producer creates by writing to it.
         "offsets.topic.num.partitions": 1,
         "offsets.topic.replication.factor": 1,
         "transaction.state.log.replication.factor": 1,
@@ -184,7 +182,7 @@ def _storm_daemon(home: Path, ports: Ports, name: str, own_ports: tuple[int, ...
         worker_log = "${sys:workers.artifacts}/${sys:storm.id}/${sys:worker.port}/${sys:logfile.name}"
         files["log4j2/worker.xml"] = _log4j(worker_log)
         files["bin/streamparse_run"] = (
-            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -m streamparse.run "$@"\n'
+            f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m streamparse.run "$@"\n'
         )
     command = [
         *_java(home, name, STORM, "384m"),

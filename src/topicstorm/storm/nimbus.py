@@ -100,7 +100,7 @@ def submit(deployment: Deployment, topology_class: type[Topology], workers: int)
         client.finishFileUpload(jar)
         topology = _with_command(topology_class.thrift_topology, deployment.worker_command)
         client.submitTopology(deployment.topology_name, jar, json.dumps(conf), topology)
-        _wait(lambda: _has_started(client, deployment, since=None), "start")
+        _wait(lambda: _has_started(_refuse_errors(_info(client, deployment))), "start")
 
 
 def rebalance(deployment: Deployment, workers: int) -> None:
@@ -114,8 +114,8 @@ def rebalance(deployment: Deployment, workers: int) -> None:
     with connect(deployment) as client:
         options = storm_thrift.RebalanceOptions(wait_secs=0, num_workers=workers)
         client.rebalance(deployment.topology_name, options)
-        since = int(time.time())
-        _wait(lambda: _has_started(client, deployment, since), "rebalance")
+        # Errors say nothing here: the old workers report their own end as one.
+        _wait(lambda: _has_started(_info(client, deployment)), "rebalance")
 
 
 def kill(deployment: Deployment) -> bool:
@@ -161,19 +161,25 @@ def _with_command(topology: Any, command: str) -> Any:
     return topology
 
 
-def _has_started(client: Any, deployment: Deployment, since: int | None) -> bool:
+def _info(client: Any, deployment: Deployment) -> Any:
     summary = _summary(client, deployment)
     if summary is None:
         raise ServiceError(f'The topology "{deployment.topology_name}" was killed while it started.')
-    info = client.getTopologyInfo(summary.id)
+    return client.getTopologyInfo(summary.id)
+
+
+def _refuse_errors(info: Any) -> Any:
     for component, errors in info.errors.items():
         for error in errors:
-            if since is None or error.error_time_secs > since:
-                cause = " ".join(line for line in error.error.splitlines() if not line.startswith("\t"))
-                raise ServiceError(
-                    f'"{component}" failed on {error.host}: {redact(cause)[:1000]} '
-                    "Storm keeps restarting it: mend the cause, or run `topicstorm kill`."
-                )
+            cause = " ".join(line for line in error.error.splitlines() if not line.startswith("\t"))
+            raise ServiceError(
+                f'"{component}" failed on {error.host}: {redact(cause)[:1000]} '
+                "Storm keeps restarting it: mend the cause, or run `topicstorm kill`."
+            )
+    return info
+
+
+def _has_started(info: Any) -> bool:
     uptimes = [executor.uptime_secs for executor in info.executors]
     return bool(info.status == "ACTIVE" and min(uptimes, default=0) > 0)
 

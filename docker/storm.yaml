@@ -1,0 +1,9 @@
+storm.zookeeper.servers: [zookeeper]
+nimbus.seeds: [nimbus]
+storm.local.dir: /data
+storm.log.dir: /logs
+supervisor.slots.ports: [6700, 6701]
+# Notice a lost worker, and finish a submission, in seconds.
+nimbus.monitor.freq.secs: 2
+supervisor.monitor.frequency.secs: 1
+executor.metrics.frequency.secs: 2

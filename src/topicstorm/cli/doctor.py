@@ -1,0 +1,19 @@
+"""`topicstorm doctor`."""
+
+import typer
+
+from topicstorm.cli.options import ConfigOption, EnvironmentOption
+from topicstorm.cli.terminal import printable
+
+
+def doctor(config: ConfigOption = None, environment: EnvironmentOption = None) -> None:
+    """Check Kafka, Redis and Storm, and name the fix for each fault. The exit status is 1 if one failed."""
+    from topicstorm.cluster.checks import examine
+    from topicstorm.deployment import find_deployment
+
+    failed = False
+    for finding in examine(find_deployment(config, environment)):
+        typer.echo(f"{finding.level:<8} {finding.subject:<8} {printable(finding.text)}")
+        failed |= finding.level == "failed"
+    if failed:
+        raise typer.Exit(1)

@@ -1,0 +1,22 @@
+"""The topology, for `sparse submit`. TOPICSTORM_WORKERS sizes it (default: 2)."""
+
+import os
+import sys
+
+from streamparse.util import get_config
+
+from topicstorm.deployment import check_config
+from topicstorm.errors import UsageError
+from topicstorm.storm.topology import build_topology
+
+try:
+    check_config(get_config(), "config.json")  # sparse would publish a password that is written out there.
+except UsageError as error:
+    sys.exit(f"error: {error}")
+
+workers = os.environ.get("TOPICSTORM_WORKERS", "2")
+if not workers.isdecimal() or int(workers) < 1:
+    sys.exit(f'error: TOPICSTORM_WORKERS is "{workers}". Write a whole number, 1 or more.')
+
+TopicStorm = build_topology(int(workers))
+TopicStorm.config["topology.workers"] = int(workers)
