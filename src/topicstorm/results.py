@@ -10,6 +10,7 @@ from topicstorm.settings import Task
 FORMAT_VERSION = 1
 
 EventKind = Literal["birth", "continuation", "merge", "split", "death"]
+Direction = Literal["rising", "falling", "fluctuating"]
 TaskState = Literal["not started", "running", "stopped", "completed"]
 Origin = Literal["files", "live", "kafka"]  # `run`, `run --follow`, or the topology.
 
@@ -32,6 +33,8 @@ class Topic(Struct, kw_only=True):
     authors: int | None  # Distinct authors; None where no post names one.
     classes: dict[str, int]  # Posts by predicted class.
     examples: list[Example]
+    # From the pursuit miner: its strength in equal steps through the window, in standard deviations.
+    activity: list[float] = []
 
 
 class Event(Struct, kw_only=True):
@@ -42,6 +45,65 @@ class Event(Struct, kw_only=True):
     targets: list[str] = field(name="to")
     similarity: float | None = None  # The weakest cosine among its links.
     returning: bool = False  # A birth under the id of a story that had paused.
+
+
+class Trend(Struct, kw_only=True):
+    """How a topic's volume has moved over its latest windows."""
+
+    topic: str
+    share: float  # Of the window's posts.
+    change: float | None  # Against its last window: 0.5 is half as many posts again. None without one.
+    direction: Direction | None  # None until it has three whole windows.
+
+
+class Surge(Struct, kw_only=True):
+    """A topic with far more voices than its own past and the time of day lead one to expect."""
+
+    topic: str
+    measure: Literal["texts", "authors"]  # Distinct ones, so copies and one loud account raise no alarm.
+    observed: int
+    baseline: float  # What was expected.
+    score: float  # The excess, in standard deviations.
+
+
+class Forecast(Struct, kw_only=True):
+    """A topic's posts in the coming windows, the next one first, with an 80% interval."""
+
+    topic: str
+    direction: Direction
+    posts: list[int]
+    low: list[int]
+    high: list[int]
+
+
+class ForecastScore(Struct, kw_only=True):
+    """A forecaster's record so far. Errors are mean absolute ones, in posts, on the same cases."""
+
+    forecaster: str
+    ahead: int  # The forecasts made this many windows before their outcome; 0 is all of them together.
+    cases: int
+    error: float
+    last_window_error: float  # Of "the same as the last window".
+    season_ago_error: float  # Of "the same as one season ago", or the last window where there is none.
+    coverage: float  # The share of outcomes inside the 80% interval.
+
+
+class KeywordSet(Struct, kw_only=True):
+    """Keywords that go together in a topic: an association keyword set that no larger one holds."""
+
+    topic: str
+    words: list[str]
+    support: float  # The share of the topic's distinct texts that hold them all.
+    confidence: float  # Of the weakest rule that splits the set in two; 1 for a single keyword.
+
+
+class Relation(Struct, kw_only=True):
+    """Two topics whose association keyword sets share keywords."""
+
+    topics: tuple[str, str]
+    words: list[str]  # Best supported first.
+    support: float  # Of the first word, in the topic where it is lower.
+    confidence: float  # Of the best set that holds the first word, in the topic where it is lower.
 
 
 class Window(Struct, kw_only=True):
@@ -59,6 +121,12 @@ class Window(Struct, kw_only=True):
     muted: list[str] = []  # The words and hashtags that an analyst had muted when it was mined.
     topics: list[Topic]  # Largest first.
     events: list[Event]
+    trends: list[Trend] = []  # In the order of `topics`.
+    surges: list[Surge] = []  # Highest score first.
+    forecasts: list[Forecast] = []  # None are made from a thin or partial window.
+    forecast_scores: list[ForecastScore] = []  # For `ahead` 0, 1, 7 and 14, once each has a case.
+    keyword_sets: list[KeywordSet] = []  # Each topic's best supported few. They make the keyword graph.
+    relations: list[Relation] = []  # Strongest first.
 
     @property
     def start(self) -> int:

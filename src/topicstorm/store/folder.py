@@ -29,7 +29,8 @@ from topicstorm.store.base import (
 
 SUMMARY = "summary.json"
 STEERING = "steering.json"
-FLAT = ("topics", "events")  # Each lists that field of every window, an item a line.
+# Each lists that field of every window, an item a line.
+FLAT = ("topics", "events", "relations", "forecasts")
 LINES = ("posts", "windows", "rejected", "index", "deleted", *FLAT)
 FILES = (*(f"{name}.jsonl" for name in LINES), STEERING, "report.html", SUMMARY)
 BLOCK_POSTS = 50_000
@@ -177,7 +178,7 @@ class FolderWriter(Writer):
     def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
         window = without_examples(window, self._deleted)
         for name in FLAT:
-            items = msgspec.to_builtins(getattr(window, name))
+            items = _steps(window) if name == "forecasts" else msgspec.to_builtins(getattr(window, name))
             self._append(name, ({"window": window.window, **item} for item in items))
         extent = _Extent(window.start, self._append("windows", [window]), self._append_posts(posts))
         self._append("index", [extent])
@@ -240,6 +241,13 @@ class FolderWriter(Writer):
                 _as_written(posts).write_ndjson(file)
         file.flush()
         return start, file.seek(0, 2) - start
+
+
+def _steps(window: Window) -> Iterator[dict[str, object]]:
+    for forecast in window.forecasts:
+        steps = zip(forecast.posts, forecast.low, forecast.high, strict=True)
+        for ahead, (posts, low, high) in enumerate(steps, 1):
+            yield {"topic": forecast.topic, "ahead": ahead, "posts": posts, "low": low, "high": high}
 
 
 def _as_written(posts: Posts) -> Posts:
