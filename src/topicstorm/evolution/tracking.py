@@ -1,37 +1,108 @@
-"""Permanent ids and events."""
+"""Permanent ids and events, from a tracker's links."""
+
+from collections import defaultdict
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 
-from topicstorm.mining.matrix import unit_rows
+from topicstorm.components import load_component
+from topicstorm.evolution.comparison import Links, compare
+from topicstorm.mining.keywords import Keywords
+from topicstorm.mining.matrix import Floats, Terms, cosines
 from topicstorm.mining.model import TopicModel
-from topicstorm.results import Event
+from topicstorm.results import Event, EventKind
 from topicstorm.settings import Task
+
+MAX_DORMANT = 300
+RETURNING = 0.5  # The cosine at which a birth is a dormant story again.
 
 
 class TrackerState(Struct, frozen=True):
-    model: TopicModel | None = None
-    ids: list[str] = []
+    ids: list[str] = []  # The last window's topics.
+    keywords: Keywords = field(default_factory=Keywords)
+    sizes: list[int] = []
+    vocabulary: Terms = field(default_factory=lambda: np.zeros(0, np.uint64))
+    shares: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    dormant_ids: list[str] = []  # Topics that have ended, latest first.
+    dormant: Keywords = field(default_factory=Keywords)
     issued: int = 0
 
 
 def track(task: Task, state: TrackerState, model: TopicModel) -> tuple[TrackerState, list[str], list[Event]]:
     """The next state, the permanent id of each of the model's topics, and what changed."""
-    priors = {}
-    if state.model and model:
-        _, old, new = np.intersect1d(state.model.vocabulary, model.vocabulary, return_indices=True)
-        cosines = unit_rows(state.model.weights)[:, old] @ unit_rows(model.weights)[:, new].T
-        for after, before in enumerate(cosines.argmax(axis=0).tolist()):
-            if cosines[before].argmax() == after and cosines[before, after] > 0.3:
-                priors[after] = state.ids[before]
-    ids, events, issued = [], [], state.issued
-    for topic in range(len(model)):
-        if topic in priors:
-            ids.append(priors[topic])
-            events.append(Event(kind="continuation", sources=ids[-1:], targets=ids[-1:]))
-        else:
-            issued += 1
-            ids.append(f"t{issued}")
-            events.append(Event(kind="birth", sources=[], targets=ids[-1:]))
-    events += [Event(kind="death", sources=[gone], targets=[]) for gone in state.ids if gone not in ids]
-    return TrackerState(model, ids, issued), ids, events
+    links: Links = {}
+    if state.ids and len(model):
+        comparison = compare(state.keywords, state.vocabulary, state.shares, model)
+        links = load_component("tracker", task.tracker)(task, comparison)
+    sizes = model.sizes.tolist()
+    named = _pass_ids_on(state, links, sizes)
+    linked = {later for _, later in links}
+    returned = _find_returning(state, model, [topic for topic in range(len(model)) if topic not in linked])
+    named |= returned
+    fresh = sorted(set(range(len(model))) - named.keys(), key=lambda topic: (-sizes[topic], topic))
+    named |= {topic: f"t{number}" for number, topic in enumerate(fresh, state.issued + 1)}
+    ids = [named[topic] for topic in range(len(model))]
+
+    earlier_ids = state.ids + state.dormant_ids
+    dormant = np.flatnonzero([topic not in ids for topic in earlier_ids])[:MAX_DORMANT]
+    following = TrackerState(
+        ids=ids,
+        keywords=model.keywords,
+        sizes=sizes,
+        vocabulary=model.vocabulary,
+        shares=model.shares,
+        dormant_ids=[earlier_ids[place] for place in dormant],
+        dormant=state.keywords.followed_by(state.dormant).take(dormant),
+        issued=state.issued + len(fresh),
+    )
+    return following, ids, _events(links, state.ids, ids, set(returned))
+
+
+def _pass_ids_on(state: TrackerState, links: Links, sizes: list[int]) -> dict[int, str]:
+    """An id follows its link. In a merge or a split, the largest part's does."""
+    named: dict[int, str] = {}
+    for earlier, later in sorted(links, key=lambda pair: (-state.sizes[pair[0]], -sizes[pair[1]], pair)):
+        if later not in named and state.ids[earlier] not in named.values():
+            named[later] = state.ids[earlier]
+    return named
+
+
+def _find_returning(state: TrackerState, model: TopicModel, births: list[int]) -> dict[int, str]:
+    """The births that are a dormant story again, each being the other's best match."""
+    if not births or not state.dormant_ids:
+        return {}
+    comparison = compare(state.dormant, state.vocabulary, state.shares, model)
+    likeness = cosines(comparison.before, comparison.after, comparison.idf)
+    matches = likeness.argmax(axis=0)
+    return {
+        topic: state.dormant_ids[match]
+        for topic in births
+        if likeness[match := matches[topic], topic] >= RETURNING and likeness[match].argmax() == topic
+    }
+
+
+def _events(links: Links, before: list[str], after: list[str], returned: set[int]) -> list[Event]:
+    targets: dict[int, list[int]] = defaultdict(list)
+    sources: dict[int, list[int]] = defaultdict(list)
+    for earlier, later in sorted(links):
+        targets[earlier].append(later)
+        sources[later].append(earlier)
+
+    def event(kind: EventKind, olds: list[int], news: list[int]) -> Event:
+        weakest = min((links[old, new] for old in olds for new in news), default=None)
+        return Event(
+            kind=kind,
+            sources=[before[old] for old in olds],
+            targets=[after[new] for new in news],
+            similarity=weakest and round(min(weakest, 1), 3),
+            returning=kind == "birth" and news[0] in returned,
+        )
+
+    lone = [(old, new) for old, new in sorted(links) if len(targets[old]) == len(sources[new]) == 1]
+    return [
+        *(event("birth", [], [new]) for new in range(len(after)) if new not in sources),
+        *(event("continuation", [old], [new]) for old, new in lone),
+        *(event("merge", olds, [new]) for new, olds in sources.items() if len(olds) > 1),
+        *(event("split", [old], news) for old, news in targets.items() if len(news) > 1),
+        *(event("death", [old], []) for old in range(len(before)) if old not in targets),
+    ]

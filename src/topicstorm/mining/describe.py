@@ -1,39 +1,162 @@
 """Topics as an analyst reads them."""
 
-from collections import Counter
+from collections import defaultdict
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
-from topicstorm.mining.matrix import Labels
+from topicstorm.mining.keywords import KEYWORDS
+from topicstorm.mining.matrix import Labels, look_up
 from topicstorm.mining.model import TopicModel
+from topicstorm.mining.muting import muted_hashtags, without_muted
+from topicstorm.mining.wording import Phrase, Word, choose_name, choose_phrases, choose_words
 from topicstorm.posts import Posts, flatten
 from topicstorm.results import Example, Topic
 from topicstorm.settings import Task
+
+READ_TEXTS = 60  # Of each topic, for spellings, phrases and examples.
+HASHTAGS = 5
+EXAMPLES = 3
+PERVASIVE = 0.25
 
 
 def describe_topics(
     task: Task, model: TopicModel, ids: list[str], posts: Posts, assignment: Labels
 ) -> list[Topic]:
-    """The window's topics, largest first. `posts` are all of its posts, in (time, id) order."""
+    """Each of the model's topics, largest first, including any that none of `posts` is assigned to."""
+    placed = posts.with_columns(place=assignment).with_row_index()
+    texts = placed.select("index", "place", "fingerprint").filter(pl.col("place") >= 0)
+    texts = texts.filter(pl.col("fingerprint").is_first_distinct()).sort("place", "fingerprint")
+    places = texts["place"].to_numpy()
+    chosen = texts["index"].filter(np.arange(len(texts)) - np.searchsorted(places, places) < READ_TEXTS)
+    unmuted = placed.select("place", "id", "text", "terms", "words")[chosen]
+    read = without_muted(task, unmuted)
+    uses = _keyword_uses(model, read, min(2 * task.keywords + 5, KEYWORDS))
+
+    words, phrases = _words(model, uses), _phrases(read, uses)
+    examples = _examples(read, uses, (read["terms"].list.len() < unmuted["terms"].list.len()).to_numpy())
+    tags = placed.select("place", "hashtags")[texts["index"]].explode("hashtags", empty_as_null=False)
+    hashtags = _tally(tags.filter(~pl.col("hashtags").is_in(muted_hashtags(task))), "hashtags", HASHTAGS)
+    classes = _tally(placed, "class", len(posts))
+    figures = placed.group_by("place").agg(
+        pl.len(), pl.col("fingerprint").n_unique(), pl.col("author").drop_nulls().n_unique()
+    )
+    counts = {place: found for place, *found in figures.iter_rows()}
+
     topics = []
-    for index, topic in enumerate(ids):
-        own = posts.filter(assignment == index)
-        read = own.unique("fingerprint", keep="first", maintain_order=True).head(200)
-        spellings = dict(zip(*(flatten(read[name])[0].to_list() for name in ("terms", "words")), strict=True))
-        best = model.vocabulary[np.argsort(-model.weights[index] * model.idf, kind="stable")[:200]]
-        words = [spellings[term] for term in best.tolist() if term in spellings][: task.keywords]
-        topics.append(
-            Topic(
-                topic=topic,
-                name=", ".join(words[:3]),
-                words=words,
-                phrases=[],
-                hashtags=[tag for tag, _ in Counter(flatten(read["hashtags"])[0]).most_common(5)],
-                posts=len(own),
-                texts=own["fingerprint"].n_unique(),
-                authors=own["author"].drop_nulls().n_unique() or None,
-                classes=dict(Counter(own["class"].drop_nulls()).most_common()),
-                examples=[Example(*row) for row in read.select("id", "text").head(3).rows()],
-            )
+    for place, topic in enumerate(ids):
+        best_words, best_phrases = choose_words(words[place]), choose_phrases(phrases[place], words[place])
+        total, distinct, authors = counts.get(place, (0, 0, 0))
+        described = Topic(
+            topic=topic,
+            name=choose_name(best_words, best_phrases) or topic,
+            words=[word.spelling for word in best_words.values()][: task.keywords],
+            phrases=[phrase.spelling for phrase in best_phrases],
+            hashtags=list(hashtags[place]),
+            posts=total,
+            texts=distinct,
+            authors=authors or None,
+            classes=classes[place],
+            examples=examples[place],
         )
+        topics.append(described)
     return sorted(topics, key=lambda topic: -topic.posts)
+
+
+def _tally(rows: pl.DataFrame, column: str, limit: int) -> dict[int, dict[str, int]]:
+    """For each topic, the commonest values of a column, with their counts."""
+    counts = rows.group_by("place", column).len().drop_nulls().sort("len", column, descending=[True, False])
+    tallies: dict[int, dict[str, int]] = defaultdict(dict)
+    for place, value, count in counts.iter_rows():
+        if len(tallies[place]) < limit:
+            tallies[place][value] = count
+    return tallies
+
+
+def _keyword_uses(model: TopicModel, read: Posts, depth: int) -> pl.DataFrame:
+    """Where the posts use one of their own topic's first `depth` keywords, in order."""
+    terms, offsets = flatten(read["terms"])
+    rows = np.repeat(np.arange(len(read)), np.diff(offsets))
+    tokens = pl.DataFrame({"place": read["place"].to_numpy()[rows], "term": terms, "row": rows})
+    places, ranks = np.nonzero(model.keywords.rates[:, :depth])
+    keywords = pl.DataFrame(
+        {
+            "place": places.astype(np.int32),
+            "rank": ranks,
+            "term": model.keywords.terms[places, ranks],
+            "rate": model.keywords.rates[places, ranks],
+        }
+    )
+    uses = tokens.with_row_index("position").join(keywords, ["place", "term"], maintain_order="left")
+    return uses.with_columns(spelling=flatten(read["words"])[0].gather(uses["position"]))
+
+
+def _words(model: TopicModel, uses: pl.DataFrame) -> dict[int, dict[int, Word]]:
+    """Each topic's keywords by rank, in their commonest spelling."""
+    counts = uses.group_by("place", "rank", "spelling").agg(pl.len(), pl.col("term", "rate").first())
+    counts = counts.sort("place", "rank", "len", "spelling", descending=[False, False, True, True])
+    best = counts.unique(["place", "rank"], keep="first", maintain_order=True)
+    sizes = model.sizes[best["place"].to_numpy()]
+    everywhere = look_up(model.vocabulary, model.shares, best["term"].to_numpy()) * model.texts
+    elsewhere = (everywhere - best["rate"].to_numpy() * sizes) / np.maximum(model.texts - sizes, 1)
+    words: dict[int, dict[int, Word]] = defaultdict(dict)
+    for place, rank, *word in best.select("place", "rank", "spelling", "rate", elsewhere > PERVASIVE).rows():
+        words[place][rank] = Word(*word)
+    return words
+
+
+def _phrases(read: Posts, uses: pl.DataFrame) -> dict[int, list[Phrase]]:
+    """Runs of two or three keywords that a tenth of a topic's texts spell out just so."""
+    rows, positions = uses["row"].to_numpy(), uses["position"].to_numpy()
+    places, ranks = uses["place"].to_numpy(), uses["rank"].to_numpy()
+    sizes = np.bincount(read["place"].to_numpy())
+    phrases: dict[int, list[Phrase]] = defaultdict(list)
+    for length in (2, 3):
+        reach = length - 1
+        adjacent = (rows[reach:] == rows[:-reach]) & (positions[reach:] - positions[:-reach] == reach)
+        spans = np.flatnonzero(adjacent) + np.arange(length)[:, None]
+        keys = np.ravel_multi_index((places[spans[0]], *ranks[spans]), (len(sizes) + 1, *[KEYWORDS] * length))
+        _, inverse, repeats = np.unique(keys, return_inverse=True, return_counts=True)
+        least = np.maximum(3, sizes / 10)
+        common = repeats[inverse] >= least[places[spans[0]]]
+        spans = spans[:, common]
+        spellings = pl.concat_str([pl.lit(uses["spelling"].gather(span)) for span in spans], separator=" ")
+        found = pl.DataFrame(
+            {"key": keys[common], "start": spans[0], "text": read["text"].gather(rows[spans[0]])}
+        )
+        found = found.with_columns(spelling=spellings).filter(
+            pl.col("text").str.contains(pl.col("spelling"), literal=True),
+            ~pl.col("spelling").str.contains(r"[^\w\s'’]"),
+        )
+        variants = found.group_by("key", "spelling").agg(pl.len(), pl.col("start").first())
+        variants = variants.sort("len", "spelling", descending=True)
+        totals = variants.group_by("key").agg(pl.col("start", "spelling").first(), pl.col("len").sum())
+        for _, start, spelling, count in totals.iter_rows():
+            place, parts = int(places[start]), ranks[start : start + length].tolist()
+            if count >= least[place] and len(set(parts)) == length:
+                phrases[place].append(Phrase(spelling, parts, count / sizes[place]))
+    return phrases
+
+
+def _examples(read: Posts, uses: pl.DataFrame, has_muted: NDArray[np.bool_]) -> dict[int, list[Example]]:
+    """Each topic's most typical posts, passing over any that mostly repeats one already chosen."""
+    distinct = uses.unique(["row", "rank"], maintain_order=True)
+    weights = np.bincount(distinct["row"].to_numpy(), distinct["rate"].to_numpy(), len(read))
+    scores = weights / np.sqrt(read["terms"].list.len().to_numpy() + 10)
+    order = np.lexsort((-scores, has_muted, read["place"].to_numpy()))
+    places = read["place"].to_numpy()[order]
+    best = read[order[np.arange(len(order)) - np.searchsorted(places, places) < 4 * EXAMPLES]]
+    different: dict[int, list[tuple[Example, set[int]]]] = defaultdict(list)
+    alike: dict[int, list[Example]] = defaultdict(list)
+    for place, post, text, terms in best.select("place", "id", "text", "terms").drop_nulls().iter_rows():
+        if len(different[place]) < EXAMPLES:
+            own = set(terms)
+            if all(2 * len(own & other) < len(own | other) for _, other in different[place]):
+                different[place].append((Example(post, text), own))
+            else:
+                alike[place].append(Example(post, text))
+    chosen = {
+        place: [*(one for one, _ in found), *alike[place]][:EXAMPLES] for place, found in different.items()
+    }
+    return defaultdict(list, chosen)

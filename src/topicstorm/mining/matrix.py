@@ -1,9 +1,12 @@
-"""Posts as sparse matrices: a row for each post, a column for each term."""
+"""Posts as sparse matrices: a row for each post, a column for each term.
+
+Every product here has a sparse factor, so none goes through BLAS, whose sums vary with its thread count.
+"""
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 
 from topicstorm.posts import flatten
 
@@ -12,6 +15,7 @@ Floats = NDArray[np.float32]
 Labels = NDArray[np.int32]
 
 UNASSIGNED = -1
+TINY = 1e-12
 
 
 def find_terms(vocabulary: Terms, terms: Terms) -> Labels:
@@ -21,8 +25,13 @@ def find_terms(vocabulary: Terms, terms: Terms) -> Labels:
     return found.to_numpy()
 
 
+def look_up(vocabulary: Terms, values: Floats, terms: Terms) -> Floats:
+    """Each term's value, or 0 where the vocabulary lacks it."""
+    return np.append(values, np.float32(0))[find_terms(vocabulary, terms)]
+
+
 def count_terms(terms: pl.Series, vocabulary: Terms) -> csr_array:
-    """How often each post uses each term of the vocabulary."""
+    """1 where a post uses a term of the vocabulary. Saying it twice in so short a text adds nothing."""
     values, offsets = flatten(terms)
     columns = find_terms(vocabulary, values.to_numpy())
     known = np.flatnonzero(columns >= 0)
@@ -31,30 +40,82 @@ def count_terms(terms: pl.Series, vocabulary: Terms) -> csr_array:
         (len(terms), len(vocabulary)),
     )
     counts.sum_duplicates()
+    counts.data[:] = 1
     return counts
+
+
+def with_values(rows: csr_array, values: Floats) -> csr_array:
+    return csr_array((values, rows.indices, rows.indptr), rows.shape)
 
 
 def unit_rows(weights: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", weights, weights))
-    return np.asarray(weights / np.maximum(lengths, 1e-12)[:, None], np.float32)
+    return np.asarray(weights / np.maximum(lengths, TINY)[:, None], np.float32)
 
 
-def inverse_frequency(counts: csr_array) -> Floats:
-    posts = np.bincount(counts.indices, minlength=counts.shape[1])
-    return np.log((counts.shape[0] + 1) / (posts + 0.5)).astype(np.float32)
-
-
-def tfidf(counts: csr_array, idf: Floats) -> csr_array:
-    """Rows of unit length."""
-    vectors = csr_array((idf[counts.indices], counts.indices, counts.indptr), counts.shape)
-    lengths = np.sqrt(vectors.power(2) @ np.ones(len(idf), np.float32))
-    vectors.data /= np.repeat(lengths, np.diff(counts.indptr))
-    return vectors
+def inverse_frequency(shares: Floats) -> Floats:
+    """The weight of a term that this share of the posts use: next to nothing for one that all use."""
+    return np.asarray(np.log(1.05 / shares), np.float32)
 
 
 def sum_by_label(rows: csr_array, labels: Labels, count: int) -> Floats:
-    """The sum of each label's rows, leaving out the unassigned."""
-    owners = np.repeat(labels.astype(np.int64) + 1, np.diff(rows.indptr))
-    width = rows.shape[1]
-    sums = np.bincount(owners * width + rows.indices, rows.data, (count + 1) * width)
-    return sums.reshape(count + 1, width)[1:].astype(np.float32)
+    """The sum of each label's rows, leaving out the unassigned. Its transpose is contiguous."""
+    owners = np.repeat(labels, np.diff(rows.indptr))
+    cells = rows.indices.astype(np.int64) * count + np.maximum(owners, 0)
+    sums = np.zeros(rows.shape[1] * count, np.float32)
+    if count:
+        np.add.at(sums, cells, rows.data * (owners >= 0))
+    return sums.reshape(rows.shape[1], count).T
+
+
+def membership(labels: Labels, count: int) -> csc_array:
+    """A row for each label, with 1 in the columns of its members."""
+    member = labels >= 0
+    starts = np.concatenate([[0], np.cumsum(member)])
+    return csc_array((np.ones(starts[-1], np.float32), labels[member], starts), (count, len(labels)))
+
+
+def label_sizes(labels: Labels, count: int) -> NDArray[np.int64]:
+    return np.bincount(labels + 1, minlength=count + 1)[1:]
+
+
+def relabel(labels: Labels, names: NDArray[np.integer]) -> Labels:
+    """Label i becomes names[i]. The unassigned stay so."""
+    return np.append(names, UNASSIGNED).astype(np.int32)[labels]
+
+
+def keep_labels(labels: Labels, kept: NDArray[np.bool_]) -> tuple[Labels, int]:
+    """Number the kept labels from 0 and unassign the rest. Also how many are left."""
+    return relabel(labels, np.where(kept, np.cumsum(kept) - 1, UNASSIGNED)), int(kept.sum())
+
+
+def best_fits(fits: Floats, least: float) -> tuple[Labels, Floats]:
+    """Each row's best column, unless it fits no better than `least`, and how well that fits."""
+    if not fits.shape[1]:
+        return np.full(len(fits), UNASSIGNED, np.int32), np.zeros(len(fits), np.float32)
+    best = fits.argmax(axis=1)
+    fit = fits[np.arange(len(fits)), best]
+    return np.where(fit > least, best, UNASSIGNED).astype(np.int32), fit
+
+
+def row_numbers(rows: csr_array) -> Labels:
+    """The row of each stored value."""
+    return np.repeat(np.arange(rows.shape[0], dtype=np.int32), np.diff(rows.indptr))
+
+
+def weigh(rows: csr_array, weights: Floats) -> csr_array:
+    """Weigh each column, then bring each row to unit length."""
+    values = rows.data * weights[rows.indices]
+    lengths = np.sqrt(with_values(rows, values * values) @ np.ones(rows.shape[1], np.float32))
+    return with_values(rows, values / np.repeat(lengths, np.diff(rows.indptr)))
+
+
+def term_rates(counts: csr_array, labels: Labels, count: int) -> csr_array:
+    """For each label, the share of its posts that use each term."""
+    uses = membership(labels, count).tocsr() @ counts
+    return with_values(uses, uses.data / label_sizes(labels, count).astype(np.float32)[row_numbers(uses)])
+
+
+def cosines(first: csr_array, second: csr_array, weights: Floats) -> Floats:
+    """Between each row of the first and each of the second, with the columns weighed."""
+    return np.asarray((weigh(first, weights) @ weigh(second, weights).T).toarray(), np.float32)

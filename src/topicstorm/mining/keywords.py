@@ -1,0 +1,49 @@
+"""Topics in a form that outlasts a window's vocabulary."""
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from topicstorm.mining.matrix import Floats, Terms, find_terms, row_numbers
+
+KEYWORDS = 50
+
+
+class Keywords(Struct, frozen=True):
+    """A row for each topic: its most telling terms, best first, and the share of its posts that use each.
+
+    A term is a hash and no place in a table, so forgetting one shifts no other. Rows are padded with rate 0.
+    """
+
+    terms: Terms = field(default_factory=lambda: np.zeros((0, KEYWORDS), np.uint64))
+    rates: Floats = field(default_factory=lambda: np.zeros((0, KEYWORDS), np.float32))
+
+    def __len__(self) -> int:
+        return len(self.terms)
+
+    def take(self, rows: NDArray[np.intp]) -> "Keywords":
+        return Keywords(self.terms[rows], self.rates[rows])
+
+    def followed_by(self, others: "Keywords") -> "Keywords":
+        return Keywords(np.vstack([self.terms, others.terms]), np.vstack([self.rates, others.rates]))
+
+    def over(self, vocabulary: Terms) -> csr_array:
+        """The rates with a column for each term of the vocabulary."""
+        columns = find_terms(vocabulary, self.terms.ravel())
+        kept = np.flatnonzero((columns >= 0) & (self.rates.ravel() > 0))
+        starts = np.searchsorted(kept, np.arange(len(self) + 1) * KEYWORDS)
+        return csr_array((self.rates.ravel()[kept], columns[kept], starts), (len(self), len(vocabulary)))
+
+
+def pick_keywords(vocabulary: Terms, rates: csr_array, scores: Floats) -> Keywords:
+    """Each row's terms with the highest scores above 0. `scores` lies as `rates.data` does."""
+    rows = row_numbers(rates)
+    order = np.lexsort((rates.indices, -scores, rows))
+    ranks = np.arange(len(order)) - rates.indptr[rows]
+    kept = (ranks < KEYWORDS) & (scores[order] > 0)
+    shape = (rates.shape[0], KEYWORDS)
+    keywords = Keywords(np.zeros(shape, np.uint64), np.zeros(shape, np.float32))
+    keywords.terms[rows[kept], ranks[kept]] = vocabulary[rates.indices[order[kept]]]
+    keywords.rates[rows[kept], ranks[kept]] = rates.data[order[kept]]
+    return keywords
