@@ -171,6 +171,7 @@ class ClassFigures(Struct, kw_only=True):
     volumes: dict[str, int] = {}  # Posts by predicted class.
     unclassified: int = 0
     labelled: int = 0
+    excess_labels: int = 0  # Labelled posts whose class came after the limit was reached: never learned.
     accuracy: float | None = None  # Over all labelled posts.
     rolling_accuracy: float | None = None  # These three are over the latest labelled posts.
     macro_f1: float | None = None
