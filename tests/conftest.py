@@ -19,3 +19,17 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") and "install " in str(report.longrepr):
         report.outcome, report.longrepr = "failed", f"CI may not skip this test: {report.longrepr[-1]}"
     return report
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run every fault and worker count on Storm")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: runs only with --slow")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]

@@ -1,0 +1,125 @@
+"""From `produce` to `export`, on two real workers."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from urllib.parse import urlencode
+from urllib.request import urlopen
+
+import pytest
+import yaml
+
+import topicstorm
+from tests.cluster.fixtures import eventually
+from tests.support import COMMAND, HOUR, START, mined, receipt, records, write_lines
+from topicstorm.cluster.home import Ports
+from topicstorm.settings import Task
+from topicstorm.sources.kafka import Broker
+from topicstorm.store.redis import RedisResults
+from topicstorm.store.tasks import Tasks
+
+DOCKER = Path(__file__).parents[2] / "docker"
+
+
+@pytest.fixture(scope="module")
+def source(tmp_path_factory):
+    return write_lines(tmp_path_factory.mktemp("input") / "posts.jsonl", records(8, 3000))
+
+
+@pytest.fixture(scope="module")
+def site(make_site, source, tmp_path_factory):
+    site = make_site()
+    site("produce", source, "--tag", "town")
+    site("submit", "--workers", 2, "--window", "1h", "--name", site.name)
+    with Broker(site.deployment) as broker:
+        broker.send([b"{not json"])
+    site.out = tmp_path_factory.mktemp("export")
+    site("export", "--out", site.out, "--wait", "--name", site.name)
+    return site
+
+
+def test_storm_gives_the_windows_topics_and_events_of_the_embedded_run(site, source):
+    exported, expected = topicstorm.open_results(site.out), topicstorm.run(source, window="1h")
+    assert mined(exported) == mined(expected)
+    assert receipt(exported) == receipt(expected) | {"rejected": 1}
+    assert exported.summary().classes.labelled == expected.summary().classes.labelled
+
+
+def test_status_and_dead_letters_show_what_happened(site):
+    shown = site("status").stdout.partition(f"Task {site.name}")[2]
+    for line in ("24,000 used", "Lag: 0 records", "Last window: 2024-01-01 07:00:00 UTC", "Errors: 0"):
+        assert line in shown
+    [letter] = map(json.loads, site("dead-letters").stdout.splitlines())
+    assert (letter["record"], letter["task"]) == ("{not json", site.name)
+
+
+def test_a_task_s_window_cannot_change(site):
+    refusal = site("submit", "--window", "5m", "--name", site.name, status=2).stderr
+    assert "has windows of 1h, which cannot change" in refusal
+
+
+def test_new_tasks_are_taken_up_and_one_that_fails_stops_no_other(site, source, tmp_path):
+    client = site.deployment.open_redis()
+    Tasks(client).create(Task(name="broken", cleaner="absent"), topology=site.name)
+    site("tasks", "create", "two-hourly", "--window", "2h", "--tag", "town", "--topics", 4)
+    site("export", "--out", tmp_path, "--wait", "--name", "two-hourly")
+    assert mined(topicstorm.open_results(tmp_path)) == mined(topicstorm.run(source, window="2h", topics=4))
+    error = eventually(RedisResults(client, "broken").errors)[0]
+    assert (error.component, "not installed" in error.message, "Traceback" in error.trace) == ("clean", True, True)
+    site("tasks", "delete", "broken", status=1, input="n\n")
+    for name in ("broken", "two-hourly"):
+        site("tasks", "delete", name, "--yes")
+    assert "broken" not in site("tasks", "list").stdout
+
+
+def test_prometheus_scrapes_every_metric_that_the_rules_and_the_dashboard_use(site, tmp_path):
+    if not (shutil.which("prometheus") and shutil.which("promtool")):
+        pytest.skip("install prometheus")
+    address = f"127.0.0.1:{Ports.free().redis}"
+    rules = DOCKER / "prometheus" / "alerts.yml"
+    subprocess.run(["promtool", "test", "rules", Path(__file__).with_name("alerts_test.yml")], check=True)
+    subprocess.run(["promtool", "check", "config", rules.with_name("prometheus.yml")], check=True)
+    exporter = subprocess.Popen([COMMAND, "metrics", "--port", "0", "--config", site.config], stdout=subprocess.PIPE)
+    url = exporter.stdout.readline().split()[-1].decode()
+    scrape = {"job_name": "topicstorm", "static_configs": [{"targets": [url.split("/")[2]]}]}
+    config = {"global": {"scrape_interval": "1s"}, "rule_files": [str(rules)], "scrape_configs": [scrape]}
+    (tmp_path / "prometheus.yml").write_text(yaml.dump(config))
+    server = subprocess.Popen(
+        ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=.", f"--web.listen-address={address}"],
+        cwd=tmp_path,
+    )
+
+    def query(expression):
+        try:
+            with urlopen(f"http://{address}/api/v1/query", urlencode({"query": expression}).encode()) as reply:
+                return json.load(reply)["data"]["result"]
+        except OSError:
+            return []
+
+    try:
+        subprocess.run(["promtool", "check", "metrics"], input=urlopen(url).read(), check=True)
+        [used] = eventually(lambda: query(f'topicstorm_records_total{{task="{site.name}",outcome="used"}}'))
+        assert used["value"][1] == "24000"
+        for panel in json.loads((DOCKER / "grafana" / "dashboard.json").read_text())["panels"]:
+            for target in panel["targets"]:
+                eventually(lambda target=target: query(target["expr"].replace("$task", site.name)), 20)
+        for metric in set(re.findall(r"topicstorm_\w+", rules.read_text())):
+            assert query(metric), metric
+    finally:
+        for process in (server, exporter):
+            process.terminate()
+            process.wait()
+
+
+def test_produce_and_status_say_when_posts_are_late(site, tmp_path):
+    old = write_lines(tmp_path / "old.jsonl", records(1, 500, start=START - 48 * HOUR, seed=1))
+    assert "500 of them are older than the windows" in site("produce", old).stderr
+    eventually(lambda: "500 posts were older than the windows" in site("status").stdout)
+
+
+def test_export_does_not_wait_for_a_topology_that_is_gone(site, source, tmp_path):
+    site("kill")
+    site("produce", "-", input='{"text": "hello"}\n')
+    assert "No topology" in site("export", "--out", tmp_path, "--wait", "--name", site.name, status=1).stderr

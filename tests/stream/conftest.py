@@ -1,0 +1,18 @@
+import time
+
+import pytest
+
+from topicstorm.deployment import open_redis
+
+
+@pytest.fixture
+def client(redis_url):
+    return open_redis(redis_url)
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """Moves the wall clock on by some seconds."""
+    real, skipped = time.time_ns, []
+    monkeypatch.setattr(time, "time_ns", lambda: real() + int(sum(skipped) * 1e9))
+    return skipped.append

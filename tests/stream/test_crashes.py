@@ -1,0 +1,124 @@
+"""Each post counts once, and the same posts give the same topics, wherever a process dies."""
+
+from contextlib import suppress
+from itertools import count
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from redis.client import Pipeline
+
+from tests.stream.rig import Rig, embedded
+from tests.support import mined, receipt, records
+from topicstorm.stream import learning
+from topicstorm.stream.closing import close_due_windows
+from topicstorm.stream.ledger import Overtaken
+
+POSTS = records(3, 120)
+STREAM = [*POSTS[:200], b"not json", *POSTS[150:180], *POSTS[200:]]
+RECEIPT = {"used": 360, "duplicate": 30, "skipped": 0, "rejected": 1, "late": 0}
+
+
+class Crash(BaseException):
+    pass
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return embedded(POSTS)
+
+
+@pytest.fixture(autouse=True)
+def frequent_snapshots(monkeypatch):
+    monkeypatch.setattr(learning, "SNAPSHOT_ENTRIES", 3)
+
+
+def assert_undisturbed(results, expected):
+    assert receipt(results) == RECEIPT
+    assert mined(results) == mined(expected)
+    figures = results.summary().classes
+    assert figures.labelled == expected.summary().classes.labelled
+    assert sum(figures.volumes.values()) + figures.unclassified == len(POSTS)
+
+
+def test_a_crash_before_or_after_any_transaction_changes_nothing(client, expected, monkeypatch):
+    execute, points, crash_at = Pipeline.execute, count(), None
+
+    def execute_or_crash(pipe, *arguments):
+        writes = pipe.explicit_transaction
+        if writes and next(points) == crash_at:
+            pipe.reset()
+            raise Crash
+        replies = execute(pipe, *arguments)
+        if writes and next(points) == crash_at:
+            raise Crash
+        return replies
+
+    monkeypatch.setattr(Pipeline, "execute", execute_or_crash)
+    for crash_at in count():
+        client.flushall()
+        rig, points = Rig(client), count()
+        rig.produce(STREAM, stretch=70)
+        try:
+            rig.finish(size=70)
+            break  # There was no such point: all of them have been tried.
+        except Crash:
+            rig.restart()
+        assert_undisturbed(rig.finish(size=90), expected)
+    assert crash_at > 30
+
+
+STEPS = st.tuples(st.sampled_from(["read", "prepare", "replay", "step", "restart"]), st.integers(1, 120))
+
+
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(STEPS, min_size=15, max_size=60), st.integers(20, 90), st.integers(1, 4))
+def test_any_order_of_steps_replays_and_restarts_changes_nothing(client, expected, steps, stretch, partitions):
+    client.flushall()
+    rig, prepared = Rig(client, partitions=partitions), []
+    rig.produce([*POSTS[:200], b"not json", *POSTS[200:]], stretch)
+    for kind, number in steps:
+        if kind == "read":
+            rig.read(number % partitions, number)
+        elif kind == "prepare":
+            prepared += filter(None, [rig.batch(number % partitions, number)])
+        elif kind == "replay" and prepared:
+            rig.committers[number % 2].commit(prepared[number % len(prepared)])
+        elif kind == "step":
+            close_due_windows(rig.ledger, rig.ends)
+            with suppress(Overtaken):
+                rig.window_steps[number % len(rig.window_steps)]()
+        elif kind == "restart":
+            rig.restart()
+    rig.produce(POSTS[150:180])
+    assert_undisturbed(rig.finish(), expected)
+
+
+def test_two_processes_that_commit_one_post_at_once_count_it_once(client, monkeypatch):
+    rig = Rig(client)
+    rig.log[0] += POSTS[:50]
+    rig.log[1] += POSTS[30:80]
+    commit = rig.ledger.commit
+
+    def let_the_other_in_first(*arguments):
+        monkeypatch.setattr(rig.ledger, "commit", commit)
+        assert rig.read(1)
+        commit(*arguments)
+
+    monkeypatch.setattr(rig.ledger, "commit", let_the_other_in_first)
+    assert rig.read(0)
+    results = rig.finish()
+    assert receipt(results) == RECEIPT | {"used": 80, "duplicate": 20, "rejected": 0}
+    assert results.summary().classes.labelled == embedded(POSTS[:80]).summary().classes.labelled
+
+
+def test_a_full_redis_refuses_a_batch_whole_and_takes_it_once_there_is_room(client, expected):
+    rig = Rig(client)
+    rig.produce(STREAM)
+    rig.read(0, 50)
+    client.config_set("maxmemory", 1)
+    with pytest.raises(Exception, match="maxmemory"):
+        rig.read(0, 50)
+    assert rig.results.summary().read == 50
+    client.config_set("maxmemory", 0)
+    assert_undisturbed(rig.finish(), expected)
