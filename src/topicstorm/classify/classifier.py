@@ -1,59 +1,263 @@
-"""The classification stage."""
+"""The classification stage: online Naive Bayes, taught by labels, seeds and hybrid hashtags.
+
+A model changes only by absorbing lessons, its own included. So processes that exchange their lessons share
+one model, and a snapshot with the lessons after it rebuilds that model exactly.
+"""
+
+from collections.abc import Mapping
+from copy import copy
 
 import numpy as np
 import polars as pl
-from msgspec import Struct
+from msgspec import Struct, structs
 from numpy.typing import NDArray
-from scipy import sparse
 
-from topicstorm.posts import Posts, flatten
+from topicstorm.classify.classes import NO_CLASS, Classes, Indices, class_key
+from topicstorm.classify.complement import ComplementLearner
+from topicstorm.classify.counts import Counts, Table, TableState
+from topicstorm.classify.features import Keys, Uses, counted_terms, locate, present_terms, term_keys, text_keys
+from topicstorm.classify.hashtags import seeds_of
+from topicstorm.classify.hybrid import Hybrids, HybridState, Pairs, count_pairs
+from topicstorm.classify.judgement import Flags, Judgement
+from topicstorm.classify.learner import Hints, Learner, Material
+from topicstorm.classify.multinomial import MultinomialLearner
+from topicstorm.classify.scoreboard import Outcomes, Scoreboard
+from topicstorm.posts import Posts, stable_hashes
 from topicstorm.results import ClassFigures
 from topicstorm.settings import Task
 
 CLASSIFIERS = ("complement", "multinomial")
-ROWS = 1 << 15
+RECENT_TEXTS = 1 << 18
+MAX_CORRECTIONS = 5000
+_SEED_WEIGHT = 5.0
+_CORRECTION_WEIGHT = 3.0
 
 
-class Lesson(Struct):
-    """What one batch taught."""
+class Teacher(Struct, frozen=True, order=True, array_like=True):
+    """A seed that has taught a class."""
+
+    seed: str
+    label: str
+
+
+class Correction(Struct, frozen=True, array_like=True):
+    label: str
+    fingerprint: int
+    terms: tuple[int, ...]
+
+
+class Lesson(Struct, omit_defaults=True):
+    """What one batch taught. Its parts number the classes as `classes` does, and take effect in order."""
 
     classes: list[str]
-    counts: NDArray[np.float32]
+    withdrawn: list[Teacher] = []
+    pairs: Pairs | None = None
+    teachers: list[Teacher] = []
+    texts: bytes = b""  # The keys of the texts that were new.
+    counts: Counts | None = None
+    judgement: Judgement | None = None
+    outcomes: Outcomes | None = None
+    corrected: list[Correction] = []
+    uncorrected: list[Correction] = []
 
 
-class ClassifierState(Lesson):
+class ClassifierState(Struct):
     """Everything learned so far."""
+
+    classes: list[str]
+    teachers: list[Teacher]
+    recent: bytes
+    corrections: list[Correction]
+    hybrids: HybridState
+    table: TableState
+    judgement: Judgement
+    scoreboard: Scoreboard
 
 
 class Classifier:
-    def __init__(self, task: Task, state: ClassifierState | None = None) -> None:
-        self.counts: dict[str, NDArray[np.float32]] = {}
-        if state:
-            self.absorb(state)
+    def __init__(self, task: Task, state: ClassifierState | None = None, *, hybrid: bool = True) -> None:
+        """`state` may have been learned with another ontology. Without `hybrid`, seeds teach alone."""
+        self._plain, self._hybrid = task.classifier == "multinomial", hybrid
+        self._classes = Classes()
+        self._classes.translation([*(state.classes if state else []), *task.ontology])
+        self._seeds = seeds_of(task.ontology)
+        claims = {seed: set(map(self._classes.index, names)) for seed, names in self._seeds.owners.items()}
+        # A seed that two classes share teaches neither.
+        self._owners = {
+            seed: self._classes.names[min(classes)]
+            for seed, classes in claims.items()
+            if len(classes) == 1 and min(classes) >= 0
+        }
+        self._rejected = np.sort(text_keys({f"#{tag}" for tag in task.rejected_hashtags} - claims.keys()))
+        self._hybrids = Hybrids(self._owners, task.rejected_hashtags, state.hybrids if state else None)
+        self._table = Table(state.table if state else None, forgets=not self._plain)
+        self._judgement = state.judgement.fork() if state else Judgement.blank()
+        self._scoreboard = copy(state.scoreboard) if state else Scoreboard()
+        self._teachers = set(state.teachers if state else [])
+        self._recent = np.zeros(RECENT_TEXTS, np.uint32)
+        if state and state.recent:
+            self._recent[:] = np.frombuffer(state.recent, "<u4")
+        self._set_corrections(state.corrections if state else [])
 
     def classify(self, posts: Posts) -> tuple[Posts, Lesson]:
-        terms, offsets = flatten(posts["terms"])
-        rows = (terms.to_numpy() >> 2) % ROWS
-        uses = sparse.csr_array((np.ones(len(rows), np.float32), rows, offsets), (len(posts), ROWS))
-        found = pl.Series([None] * len(posts), dtype=pl.String)
-        if self.counts:
-            counts = self.state().counts
-            others = counts.sum(0) - counts + 1
-            scores = uses @ -np.log(others / others.sum(1, keepdims=True)).T
-            found = pl.Series(list(self.counts)).gather(scores.argmax(1))
-        labels = posts["label"].fill_null(posts["seeded"])
-        names = labels.drop_nulls().unique().to_list()
-        taught = [labels.eq_missing(name).to_numpy() @ uses for name in names]
-        lesson = Lesson(names, np.array(taught, np.float32))
+        """Add `class` and `confidence`, each found before the post's label is learned."""
+        labels = self._classes.of_posts(posts["label"])
+        if posts.is_empty() or not self._classes:
+            lesson = Lesson([], outcomes=Outcomes(np.array([len(posts)])))
+            self.absorb(lesson)
+            nothing = {"class": pl.lit(None, pl.String), "confidence": pl.lit(None, pl.Float32)}
+            return posts.with_columns(**nothing), lesson
+
+        names = list(self._classes.names)
+        fingerprints = posts["fingerprint"].to_numpy()
+        texts = fingerprints + stable_hashes([*map(class_key, names), " ", ""])[labels]
+        unique = pl.Series(texts).is_first_distinct().to_numpy()
+        fresh = unique & (self._recent[texts % RECENT_TEXTS] != texts >> 32)
+        hashtags = Uses.of(posts["hashtags"], "#")
+        seeds = Uses.of(posts["seeds"]) if self._owners and "seeds" in posts else None
+
+        # Hashtags relate to seeds without any label, so the whole batch can choose the hybrid ones first.
+        opening = Lesson(
+            names,
+            withdrawn=sorted(old for old in self._teachers if self._owners.get(old.seed) != old.label),
+            pairs=count_pairs(hashtags, seeds, fresh) if seeds and self._hybrid else None,
+        )
+        self.absorb(opening)
+        implied = self._implied_classes(seeds, hashtags, len(posts))
+        seeded = (labels == NO_CLASS) & (implied >= 0)
+        learner = self._learner(posts, hashtags, labels, np.where(seeded, implied, labels), seeded, unique, fresh)
+        learner.run()
+        answers, confidence = learner.answers, learner.confidence
+        places, corrected = locate(self._corrected_texts, fingerprints)
+        answers[corrected], confidence[corrected] = self._corrected_classes[places[corrected]], 1
+
+        used = [seeds.names[code] for code in np.unique(seeds.codes[seeded[seeds.rows]])] if seeds else []
+        teachers = {Teacher(seed, self._owners[seed]) for seed in used if seed in self._owners}
+        lesson = Lesson(
+            names,
+            teachers=sorted(teachers - self._teachers),
+            texts=texts[fresh].astype("<u8").tobytes(),
+            counts=learner.counts(fresh),
+            judgement=learner.judgement.since(self._judgement),
+            outcomes=_outcomes(learner, implied, posts["time"]),
+        )
         self.absorb(lesson)
-        return posts.with_columns(found.alias("class"), confidence=pl.lit(None, pl.Float32)), lesson
+        classes = pl.Series("class", [*names, None], pl.String).gather(answers % (len(names) + 1))
+        confidences = pl.Series("confidence", np.where(answers < 0, np.nan, confidence), pl.Float32)
+        whole = structs.replace(lesson, withdrawn=opening.withdrawn, pairs=opening.pairs)
+        return posts.with_columns(classes, confidences.fill_nan(None)), whole
+
+    def correct(self, posts: Posts, undo: bool = False) -> Lesson:
+        """Take each post's `label` as an analyst's correction, or take that back. Corrections never fade."""
+        corrections = [
+            Correction(self._classes.names[label], fingerprint, tuple(sorted(set(terms))))
+            for label, fingerprint, terms in zip(
+                self._classes.of_posts(posts["label"]), posts["fingerprint"], posts["terms"].to_list(), strict=True
+            )
+            if label >= 0
+        ]
+        names = list(self._classes.names)
+        lesson = Lesson(names, uncorrected=corrections) if undo else Lesson(names, corrected=corrections)
+        self.absorb(lesson)
+        return lesson
 
     def absorb(self, lesson: Lesson) -> None:
-        for name, counts in zip(lesson.classes, lesson.counts, strict=True):
-            self.counts[name] = self.counts.get(name, 0) + counts
+        classes = self._classes.translation(lesson.classes)
+        self._table.widen(len(self._classes))
+        for teacher in self._teachers.intersection(lesson.withdrawn):
+            terms = seeds_of({teacher.label: [teacher.seed]}).terms[teacher.seed]
+            self._table.unlearn(term_keys(terms), self._classes.index(teacher.label))
+            self._teachers.remove(teacher)
+            self._judgement = Judgement.blank()
+        if lesson.pairs:
+            self._hybrids.absorb(lesson.pairs)
+        self._teachers.update(lesson.teachers)
+        texts = np.frombuffer(lesson.texts, "<u8")
+        self._recent[texts % RECENT_TEXTS] = texts >> 32
+        if lesson.counts:
+            self._table.absorb(lesson.counts, classes)
+        if lesson.judgement:
+            self._judgement.absorb(lesson.judgement)
+        if lesson.outcomes:
+            self._scoreboard.absorb(lesson.outcomes, classes)
+        if lesson.corrected or lesson.uncorrected:
+            corrections = self._corrections + lesson.corrected
+            for undone in lesson.uncorrected:
+                if undone in corrections:
+                    corrections.remove(undone)
+            self._set_corrections(corrections[-MAX_CORRECTIONS:])
 
     def state(self) -> ClassifierState:
-        return ClassifierState(list(self.counts), np.array(list(self.counts.values()), np.float32))
+        return ClassifierState(
+            list(self._classes.names),
+            sorted(self._teachers),
+            self._recent.astype("<u4").tobytes() if self._recent.any() else b"",
+            self._corrections,
+            self._hybrids.state(),
+            self._table.state(),
+            self._judgement.fork(),
+            copy(self._scoreboard),
+        )
 
     def figures(self) -> ClassFigures:
-        return ClassFigures()
+        figures = self._scoreboard.figures(self._classes.names)
+        figures.hybrid_hashtags = sorted(self._hybrids.chosen.values(), key=lambda tag: (tag.label, -tag.correlation))
+        figures.model_terms = len(self._table.keys)
+        return figures
+
+    def _set_corrections(self, corrections: list[Correction]) -> None:
+        self._corrections = corrections
+        usable = [(fix, label) for fix in corrections if (label := self._classes.index(fix.label)) >= 0]
+        # A text with no words, such as a bare link, has the fingerprint 0 whatever it is about.
+        verdicts = dict(sorted({fix.fingerprint: label for fix, label in usable if fix.fingerprint}.items()))
+        self._corrected_texts: Keys = np.array(list(verdicts), np.uint64)
+        self._corrected_classes = np.array(list(verdicts.values()), np.intp)
+        hints = [(fix.terms, label, _CORRECTION_WEIGHT) for fix, label in usable]
+        for seed, name in self._owners.items():
+            terms = tuple(self._seeds.terms[seed])
+            hints.append((terms, self._classes.index(name), _SEED_WEIGHT / max(len(seed.split()), 1) ** 2))
+        lengths = [len(terms) for terms, _, _ in hints]
+        self._hints = Hints(
+            term_keys(term for terms, _, _ in hints for term in terms),
+            np.repeat(np.array([label for _, label, _ in hints], np.intp), lengths),
+            np.repeat(np.array([weight for _, _, weight in hints], np.float32), lengths),
+            np.sort(term_keys(term for seed in self._owners for term in self._seeds.terms[seed])),
+        )
+
+    def _implied_classes(self, seeds: Uses | None, hashtags: Uses, count: int) -> Indices:
+        """The class of each post's seeds, or without any, of its hybrid hashtags. None where they differ."""
+        implied = np.full(count, NO_CLASS)
+        if seeds:
+            hybrids = {hashtag: found.label for hashtag, found in self._hybrids.chosen.items()}
+            self._vote(implied, hashtags, hybrids)
+            self._vote(implied, seeds, self._owners)
+        return implied
+
+    def _vote(self, implied: Indices, uses: Uses, owners: Mapping[str, str]) -> None:
+        votes = self._classes.translation(owners.get(name, "") for name in uses.names)[uses.codes]
+        rows, votes = uses.rows[votes >= 0], votes[votes >= 0]
+        implied[rows] = votes
+        implied[rows[implied[rows] != votes]] = NO_CLASS
+
+    def _learner(
+        self, posts: Posts, hashtags: Uses, labels: Indices, targets: Indices, seeded: Flags, unique: Flags, fresh: Flags
+    ) -> Learner:
+        if self._plain:
+            material = Material(counted_terms(posts), labels, targets, seeded, np.ones_like(unique), fresh)
+            return MultinomialLearner(self._table, self._judgement, self._hints, material)
+        features = present_terms(posts, hashtags, self._table.keys, self._rejected)
+        hints = copy(self._hints)
+        hints.giveaways = np.sort(np.append(hints.giveaways, text_keys(self._hybrids.chosen)))
+        return ComplementLearner(self._table, self._judgement, hints, Material(features, labels, targets, seeded, unique, fresh))
+
+
+def _outcomes(learner: Learner, implied: NDArray[np.intp], times: pl.Series) -> Outcomes:
+    labels, answers = learner.material.labels, learner.answers
+    labelled = np.flatnonzero(labels != NO_CLASS)
+    return Outcomes(
+        np.bincount(answers % (learner.width + 1), minlength=learner.width + 1),
+        np.array([labels[labelled], answers[labelled]], np.int16),
+        [(int(np.searchsorted(labelled, post)), times[post]) for post in learner.alarms],
+        int(np.count_nonzero(implied >= 0)),
+        int(np.count_nonzero((implied >= 0) & (implied == answers))),
+    )

@@ -1,0 +1,137 @@
+"""The default form of Naive Bayes.
+
+It scores a class mostly by how rare a post's terms are in the other classes (Rennie et al. 2003), which
+suits skewed classes. A post is counted in proportion to how badly it was predicted (Su et al. 2008), so
+words that go together are not counted over and over. Posts with no label or seed teach a little, where the
+answer is clear.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from topicstorm.classify.classes import NO_CLASS, Indices
+from topicstorm.classify.counts import GUESSED, TAUGHT, USES, WEIGHT, Floats, Table
+from topicstorm.classify.features import locate
+from topicstorm.classify.judgement import Flags, Judgement, Reals
+from topicstorm.classify.learner import Hints, Learner, Material, Step, softmax
+
+_COMPLEMENT_SMOOTHING = 2.0
+_OWN_SMOOTHING = 0.7
+_OWN_SHARE = 0.15  # Of the score, the part that is multinomial: with many classes, complements look alike.
+_TEMPERATURE = 3.0
+_LEAST_WEIGHT = 0.2  # That of a post which was predicted with certainty.
+_BALANCE = 0.3  # Posts of small classes weigh more, by this power.
+
+_GUESS_WEIGHT = 0.5
+_GUESS_ODDS = 2.2  # Over the next best class. Weaker guesses let a large class swallow a similar small one.
+_GUESSES_PER_TAUGHT = 8
+
+_KEEP_AFTER_DRIFT = 0.25
+_ESTABLISHED_POSTS = 30  # Mistakes on a younger class are no drift.
+_EVIDENCE_SAMPLE = 100  # Of a step whose posts are all taught.
+
+
+class ComplementLearner(Learner):
+    def __init__(self, table: Table, judgement: Judgement, hints: Hints, material: Material) -> None:
+        super().__init__(table, judgement, hints, material)
+        self._giveaway = locate(hints.giveaways, self.features.keys)[1]
+
+    def advance(self, step: Step) -> int:
+        material, posts = self.material, step.posts
+        targets, seeded, fresh = material.targets[posts], material.seeded[posts], material.fresh[posts]
+        weights, known = self._term_weights(step.terms)
+        informed = step.uses @ known > 0
+        probabilities = blind = self._probabilities(step.uses, weights)
+        if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
+            entries = self.entries(posts)
+            hidden = self._giveaway[self.features.columns[entries]] & material.seeded[self.features.rows[entries]]
+            step.uses.data[hidden] = 0
+            blind = self._probabilities(step.uses, weights)
+        answers, blind_answers = probabilities.argmax(0), blind.argmax(0)
+        best = probabilities.max(0)
+        confidence = self.judgement.confidence(best)
+
+        untaught = targets < 0
+        evidence = self._evidence(step, blind_answers, len(targets) if untaught.any() else _EVIDENCE_SAMPLE)
+        relevant = safe = np.ones(len(targets), bool)
+        if untaught.any():
+            relevant, safe = self.judgement.relevance(evidence)
+        answered = informed & (relevant | ~untaught)
+        self.answers[posts] = np.where(answered, answers, np.where(seeded, targets, NO_CLASS))
+        self.confidence[posts] = confidence
+
+        checked = np.flatnonzero(~untaught & ~seeded & fresh & (self.totals[TAUGHT, targets] >= _ESTABLISHED_POSTS))
+        alarm = self.judgement.find_drift(confidence[checked], (answers == targets)[checked])
+        size = len(targets) if alarm is None else int(checked[alarm]) + 1
+        if alarm is not None:  # The rest of the step will be answered again, after forgetting.
+            self.alarms.append(posts.start + size - 1)
+            self.forget(_KEEP_AFTER_DRIFT)
+        done = np.arange(len(targets)) < size
+
+        taught = ~untaught & (fresh | material.unique[posts] & (answers != targets))
+        guessed = untaught & fresh & informed & safe & (material.labels[posts] == NO_CLASS)
+        if guessed.any():
+            rivals = np.count_nonzero(probabilities * _GUESS_ODDS > best, axis=0) > 1
+            guessed &= ~rivals & (self.totals[GUESSED] < _GUESSES_PER_TAUGHT * self.totals[TAUGHT])[answers]
+        classes = np.where(untaught, answers, targets)
+        doubt = 1 - blind[classes, np.arange(len(targets))]
+        amounts = taught * (_LEAST_WEIGHT + doubt) + guessed * _GUESS_WEIGHT * (1 + doubt) / 2
+        amounts *= self._balance()[classes]
+
+        noted = taught & informed & done & ~(seeded & self._has_labels())
+        self.judgement.note_answers(blind.max(0)[noted], (blind_answers == targets)[noted])
+        sampled = (fresh & done)[: len(evidence)]
+        ages = self.totals[TAUGHT].sum(), self.read
+        self.judgement.note_evidence(evidence[sampled], ~untaught[: len(evidence)][sampled], ages)
+        self.frequencies[step.terms] += self._frequencies(step, fresh & done)
+        self.read += np.count_nonzero(fresh & done)
+        stop = int(posts.start + size)
+        self.learn(slice(posts.start, stop), classes[:size], amounts[:size].astype(np.float32), taught[:size])
+        return stop
+
+    def _has_labels(self) -> bool:
+        return bool(self.totals[3].sum() >= 100)
+
+    def _frequencies(self, step: Step, read: Flags) -> Reals:
+        return np.bincount(step.uses.indices, np.repeat(read, np.diff(step.uses.indptr)), len(step.terms))
+
+    def _balance(self) -> Reals:
+        sizes = self.totals[TAUGHT] + self.totals[GUESSED] + 10
+        live = self.live()
+        balance: Reals = ((sizes[live].mean() if live.any() else 10) / sizes) ** _BALANCE
+        return balance
+
+    def _term_weights(self, terms: Indices) -> tuple[Floats, Floats]:
+        """Each term's score for each class, and its count in all of them."""
+        live = self.live()
+        counts = np.ascontiguousarray(self.cells[WEIGHT].take(terms, 0).T)
+        if not live.all():
+            counts[~live] = 0
+        everywhere = counts.sum(0)
+        sizes = (self.totals[WEIGHT] + 10).astype(np.float32)[:, None]
+        shares = np.minimum(sizes / max(sizes[live].sum(), 10), np.float32(0.999))
+        elsewhere = np.log((everywhere - counts) / (1 - shares) + _COMPLEMENT_SMOOTHING)
+        own = np.log(counts / shares + _OWN_SMOOTHING * max(int(live.sum()), 1))
+        own *= _OWN_SHARE / _TEMPERATURE
+        own -= elsewhere * ((1 - _OWN_SHARE) / _TEMPERATURE)
+        return np.ascontiguousarray(own.T), everywhere
+
+    def _probabilities(self, uses: sparse.csr_array, weights: Floats) -> Reals:
+        scores = np.ascontiguousarray((uses @ weights).T)
+        scores[~self.live()] = -1e30
+        return softmax(scores)
+
+    def _evidence(self, step: Step, answers: Indices, count: int) -> Reals:
+        """For the first `count` posts, how much of what sets their class apart from the stream they hold.
+
+        Each term gives its part of the Kullback-Leibler divergence of the class's taught posts from all posts.
+        """
+        posts = slice(step.posts.start, min(step.posts.start + count, step.posts.stop))
+        entries = self.entries(posts)
+        terms, rows = self.features.columns[entries], self.features.rows[entries] - posts.start
+        classes = answers.take(rows)
+        uses = self.cells[USES].ravel().take(terms * self.width + classes)
+        sizes = (self.totals[TAUGHT] + 15).astype(np.float32).take(classes)
+        expected = sizes * (self.frequencies.take(terms) + 1) / np.float32(self.read + 15)
+        parts = uses / sizes * np.log(np.maximum((uses - 1) / expected, 1))
+        return np.bincount(rows, parts * step.uses.data[: len(rows)], posts.stop - posts.start)

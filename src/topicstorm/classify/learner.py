@@ -1,0 +1,170 @@
+"""Naive Bayes over one batch: predict a few posts, learn from them, and go on to the next few."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from topicstorm.classify.classes import NO_CLASS, Indices
+from topicstorm.classify.counts import GUESSED, LABELLED, TAUGHT, USES, WEIGHT, Counts, Floats, Table
+from topicstorm.classify.features import Features, Keys, locate
+from topicstorm.classify.judgement import Flags, Judgement
+
+MAX_STEP = 2500
+_STEP_GROWTH = 12  # A step adds up to a twelfth to what has been taught.
+
+
+@dataclass
+class Material:
+    """A batch, and what is known of its classes."""
+
+    features: Features
+    labels: Indices
+    targets: Indices  # The label, or else the class of a post's seeds and hybrid hashtags.
+    seeded: Flags  # The target is not a label.
+    unique: Flags  # No earlier post of the batch has this text and label,
+    fresh: Flags  # nor has a recent one.
+
+
+@dataclass
+class Hints:
+    """What holds whatever has been learned: the terms of seeds and of corrected posts."""
+
+    keys: Keys
+    classes: Indices
+    weights: Floats
+    giveaways: Keys  # The terms that make a post seeded, and so prove nothing about it.
+
+
+@dataclass
+class Step:
+    """Some posts of a batch."""
+
+    posts: slice
+    terms: Indices  # The batch's terms that they use.
+    uses: sparse.csr_array  # Posts by those terms.
+
+
+class Learner(ABC):
+    """Works on a copy of the counts of the batch's terms, and leaves the model as it was."""
+
+    def __init__(self, table: Table, judgement: Judgement, hints: Hints, material: Material) -> None:
+        self.material, self.features = material, material.features
+        self.judgement = judgement.fork()
+        self.cells, self.frequencies = table.gather(self.features.keys)
+        self.totals, self.read = table.totals.copy(), table.read
+        self.width = self.totals.shape[1]
+        places, used = locate(self.features.keys, hints.keys)
+        self._hints = places[used] * self.width + hints.classes[used], hints.weights[used]
+        np.add.at(self.cells[WEIGHT].ravel(), *self._hints)
+        self._hinted = np.bincount(hints.classes[hints.classes >= 0], minlength=self.width) > 0
+
+        count = len(material.labels)
+        self.answers = np.full(count, NO_CLASS)
+        self.confidence = np.zeros(count, np.float32)
+        self.alarms: list[int] = []
+        self._learned_as = np.zeros(count, np.intp)
+        self._amounts = np.zeros((2, count), np.float32)  # What each post added to its terms' two counts.
+        self._gained = np.zeros_like(self.totals)
+        self._keep = 1.0
+        self._settled = self.totals[TAUGHT].sum()  # Posts taught since the start, or the last drift.
+        self._scratch = np.empty(len(self.features.keys), np.int32)
+
+    def run(self) -> None:
+        targets = np.where(self.material.unique, self.material.targets, NO_CLASS)
+        teachers = np.flatnonzero(targets >= 0)
+        classes = targets[teachers]
+        order = np.argsort(classes.astype(np.int16), kind="stable")
+        ranks = np.empty(len(classes), np.intp)  # How many earlier teachers have the same class.
+        ranks[order] = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
+        # A step ends once a class has doubled, so that a new one is learned from its first post.
+        doubles = np.frexp(np.floor(self.totals[TAUGHT])[classes] + ranks + 1)[0] == 0.5
+        doublings = np.append(teachers[doubles], len(targets))
+        teachers = np.append(teachers, len(targets))
+        start = 0
+        while start < len(targets):
+            quota = np.searchsorted(teachers, start) + int(self._settled) // _STEP_GROWTH
+            last = min(teachers[min(quota, len(teachers) - 1)], doublings[np.searchsorted(doublings, start)])
+            start = self.advance(self._step(start, min(last + 1, start + MAX_STEP, len(targets))))
+
+    @abstractmethod
+    def advance(self, step: Step) -> int:
+        """Answer and then learn the step's posts, or just its first ones. Returns where it stopped."""
+
+    def counts(self, read: Flags) -> Counts:
+        """All that the batch added. `read` marks the posts that count towards terms' frequencies."""
+        rows, columns = self.features.rows, self.features.columns
+        frequencies = np.bincount(columns, read.take(rows), len(self.features.keys)).astype(np.float32)
+        places = columns * self.width + self._learned_as.take(rows)
+        added = np.zeros((2, len(frequencies) * self.width), np.float32)
+        for cells, amounts in zip(added, self._amounts, strict=True):
+            np.add.at(cells, places, amounts.take(rows))
+        filled = np.flatnonzero(added[WEIGHT] > 0)
+        terms, classes = np.divmod(filled.astype(np.int32), self.width)
+        wanted = frequencies > 0
+        wanted[terms] = True
+        return Counts(
+            self.features.keys[wanted],
+            frequencies[wanted],
+            float(read.sum()),
+            (np.cumsum(wanted, dtype=np.int32) - 1)[terms],
+            classes.astype(np.int16),
+            added.take(filled, 1),
+            self._gained,
+            self._keep,
+        )
+
+    def entries(self, posts: slice) -> slice:
+        return slice(self.features.offsets[posts.start], self.features.offsets[posts.stop])
+
+    def live(self) -> Flags:
+        """The classes that can be given: not those whose first label is still to come."""
+        return np.logical_or(self._hinted, self.totals[TAUGHT] > 0)
+
+    def learn(self, posts: slice, classes: Indices, weights: Floats, taught: Flags) -> None:
+        """A post with a weight that is not `taught` is a guess."""
+        classes = self._learned_as[posts] = np.maximum(classes, 0)
+        self._amounts[WEIGHT, posts], self._amounts[USES, posts] = weights, taught
+        entries = self.entries(posts)
+        rows = self.features.rows[entries]
+        places = self.features.columns[entries] * self.width + self._learned_as.take(rows)
+        for cells, amounts in zip(self.cells, self._amounts, strict=True):
+            np.add.at(cells.ravel(), places, amounts.take(rows))
+        lengths = np.diff(self.features.offsets[posts.start : posts.stop + 1])
+        gains = {
+            WEIGHT: weights * lengths,
+            USES: taught * lengths,
+            TAUGHT: taught,
+            LABELLED: taught & ~self.material.seeded[posts],
+            GUESSED: ~taught & (weights > 0),
+        }
+        gained = np.array([np.bincount(classes, gain, self.width) for gain in gains.values()])
+        self.totals += gained
+        self._gained += gained
+        self._settled += gained[TAUGHT].sum()
+
+    def forget(self, keep: float) -> None:
+        for counts in (self.cells, self.totals, self._gained, self._amounts):
+            counts *= keep
+        np.add.at(self.cells[WEIGHT].ravel(), self._hints[0], self._hints[1] * (1 - keep))
+        self._keep *= keep
+        self._settled = 20 * _STEP_GROWTH
+
+    def _step(self, start: int, stop: int) -> Step:
+        columns = self.features.columns[self.entries(slice(start, stop))].astype(np.intp)
+        positions = np.arange(len(columns), dtype=np.int32)
+        self._scratch[columns] = positions
+        terms = columns[self._scratch.take(columns) == positions]
+        self._scratch[terms] = positions[: len(terms)]
+        offsets = self.features.offsets[start : stop + 1]
+        uses = (np.ones(len(columns), np.float32), self._scratch.take(columns), offsets - offsets[0])
+        return Step(slice(start, stop), terms, sparse.csr_array(uses, (stop - start, len(terms))))
+
+
+def softmax(scores: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Of scores by class, by post."""
+    odds = np.exp(np.maximum(scores - scores.max(0), -50))
+    odds /= odds.sum(0)
+    return odds  # type: ignore[no-any-return]
