@@ -67,7 +67,11 @@ def test_new_tasks_are_taken_up_and_one_that_fails_stops_no_other(site, source, 
     site("export", "--out", tmp_path, "--wait", "--name", "two-hourly")
     assert mined(topicstorm.open_results(tmp_path)) == mined(topicstorm.run(source, window="2h", topics=4))
     error = eventually(RedisResults(client, "broken").errors)[0]
-    assert (error.component, "not installed" in error.message, "Traceback" in error.trace) == ("clean", True, True)
+    assert (error.component, "not installed" in error.message, "Traceback" in error.trace) == (
+        "clean",
+        True,
+        True,
+    )
     site("tasks", "delete", "broken", status=1, input="n\n")
     for name in ("broken", "two-hourly"):
         site("tasks", "delete", name, "--yes")
@@ -81,19 +85,28 @@ def test_prometheus_scrapes_every_metric_that_the_rules_and_the_dashboard_use(si
     rules = DOCKER / "prometheus" / "alerts.yml"
     subprocess.run(["promtool", "test", "rules", Path(__file__).with_name("alerts_test.yml")], check=True)
     subprocess.run(["promtool", "check", "config", rules.with_name("prometheus.yml")], check=True)
-    exporter = subprocess.Popen([COMMAND, "metrics", "--port", "0", "--config", site.config], stdout=subprocess.PIPE)
+    exporter = subprocess.Popen(
+        [COMMAND, "metrics", "--port", "0", "--config", site.config], stdout=subprocess.PIPE
+    )
     url = exporter.stdout.readline().split()[-1].decode()
     scrape = {"job_name": "topicstorm", "static_configs": [{"targets": [url.split("/")[2]]}]}
     config = {"global": {"scrape_interval": "1s"}, "rule_files": [str(rules)], "scrape_configs": [scrape]}
     (tmp_path / "prometheus.yml").write_text(yaml.dump(config))
     server = subprocess.Popen(
-        ["prometheus", "--config.file=prometheus.yml", "--storage.tsdb.path=.", f"--web.listen-address={address}"],
+        [
+            "prometheus",
+            "--config.file=prometheus.yml",
+            "--storage.tsdb.path=.",
+            f"--web.listen-address={address}",
+        ],
         cwd=tmp_path,
     )
 
     def query(expression):
         try:
-            with urlopen(f"http://{address}/api/v1/query", urlencode({"query": expression}).encode()) as reply:
+            with urlopen(
+                f"http://{address}/api/v1/query", urlencode({"query": expression}).encode()
+            ) as reply:
                 return json.load(reply)["data"]["result"]
         except OSError:
             return []

@@ -38,7 +38,9 @@ class Rig:
 
     def produce(self, records, stretch=50, partition=None):
         for turn, first in enumerate(range(0, len(records), stretch)):
-            self.log[turn % len(self.log) if partition is None else partition] += records[first : first + stretch]
+            self.log[turn % len(self.log) if partition is None else partition] += records[
+                first : first + stretch
+            ]
 
     def ends(self):
         return {partition: len(records) for partition, records in self.log.items()}

@@ -73,7 +73,9 @@ STEPS = st.tuples(st.sampled_from(["read", "prepare", "replay", "step", "restart
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(STEPS, min_size=15, max_size=60), st.integers(20, 90), st.integers(1, 4))
-def test_any_order_of_steps_replays_and_restarts_changes_nothing(client, expected, steps, stretch, partitions):
+def test_any_order_of_steps_replays_and_restarts_changes_nothing(
+    client, expected, steps, stretch, partitions
+):
     client.flushall()
     rig, prepared = Rig(client, partitions=partitions), []
     rig.produce([*POSTS[:200], b"not json", *POSTS[200:]], stretch)

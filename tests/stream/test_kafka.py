@@ -24,7 +24,9 @@ POSTS = records(3, 100)
 @pytest.fixture
 def broker(cluster):
     topic = secrets.token_hex(4)
-    deployment = msgspec.structs.replace(cluster.deployment, topic=topic, dead_letter_topic=f"{topic}.rejected")
+    deployment = msgspec.structs.replace(
+        cluster.deployment, topic=topic, dead_letter_topic=f"{topic}.rejected"
+    )
     with Broker(deployment) as broker:
         broker.create_topics(partitions=2)
         yield broker
@@ -76,7 +78,9 @@ def test_poison_goes_to_the_dead_letter_topic_with_its_reason_and_offset_and_can
     letters = list(read_dead_letters(broker, {}, broker.offsets(topic=broker.deployment.dead_letter_topic)))
     assert [record for _, record in letters] == poison
     assert [headers["offset"] for headers, _ in letters] == ["0", "1", "2", "3", "4"]
-    for (headers, _), cause in zip(letters, ["JSON", "UTF-8", "not a post", "not a post", "limit"], strict=True):
+    for (headers, _), cause in zip(
+        letters, ["JSON", "UTF-8", "not a post", "not a post", "limit"], strict=True
+    ):
         assert cause in headers["reason"]
     assert [rejection.place for rejection in rig.results.rejections()][0] == f"{broker.topic}/0@0"
     assert (replay_dead_letters(broker), replay_dead_letters(broker)) == (5, 0)

@@ -95,7 +95,9 @@ def test_a_correction_teaches_the_classifier_until_it_is_undone(client, undone, 
     rig, text = Rig(client, partitions=1), "Axolotl terrarium gecko iguana"
     rig.produce([post("first", 0, text), *records(1, 100)])
     rig.finish()
-    rig.results.steer(Action(kind="correct", target="first", value="pets", window=START, at=datetime.now(UTC)))
+    rig.results.steer(
+        Action(kind="correct", target="first", value="pets", window=START, at=datetime.now(UTC))
+    )
     rig.committers[1].publish()
     if undone:
         rig.results.undo(0)

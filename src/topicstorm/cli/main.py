@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from topicstorm.cli import cluster, kafka, results, run, tasks, topology
+from topicstorm.cli import cluster, doctor, kafka, results, run, tasks, topology
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
 from topicstorm.threads import use_one_thread
@@ -25,6 +25,7 @@ for command in (
     results.export,
     results.status,
     topology.kill,
+    doctor.doctor,
     kafka.dead_letters,
     results.metrics,
 ):

@@ -32,7 +32,7 @@ class RedisResults(Results):
         self.keys = Keys(task)
 
     def summary(self) -> Summary:
-        keys, pipe = self.keys, self.client.pipeline()
+        keys, pipe = self.keys, self.client.pipeline(transaction=False)  # A full Redis refuses transactions.
         pipe.hget(TASKS, self.name).get(keys.classes)
         pipe.hgetall(keys.receipt).hgetall(keys.status).hgetall(keys.open_windows)
         stored, classes, receipt, status, open_windows = pipe.execute()

@@ -40,8 +40,13 @@ class Committer:
 
     def publish(self) -> None:
         """Teach the analyst's corrections, and store the class figures if anything was learned since."""
-        ledger, view = self._ledger, self._ledger.view()
-        with suppress(Overtaken), self._learn(view) as learning:
+        while True:
+            with suppress(Overtaken):
+                return self._publish(self._ledger.view())
+
+    def _publish(self, view: View) -> None:
+        ledger = self._ledger
+        with self._learn(view) as learning:
             for position, action in corrections_due(view.actions, self._taught()):
                 self._teach(view, learning, position, action)
             version = f"{learning.entry}.{view.record.steered}".encode()

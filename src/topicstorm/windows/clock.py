@@ -45,10 +45,15 @@ def stream_time(clocks: Mapping[int, PartitionClock], caught_up: Collection[int]
         running = _run_on(clock.posts, now)
         is_live = partition in caught_up and abs(running - now) < MAX_GRACE_MS
         times.append(max(clock.time, running) if is_live else clock.time)
-    if times:
-        return min(times)
-    latest = sorted(post for clock in clocks.values() for post in clock.posts)[-CLOCK_POSTS:]
-    return _run_on(latest, now) if latest else None
+    return min(times) if times else _idle_time(clocks.values(), now)
+
+
+def _idle_time(clocks: Collection[PartitionClock], now: int) -> int | None:
+    """Runs on from the latest clock, or from the last posts to arrive where those say more."""
+    if not (last := sorted(post for clock in clocks for post in clock.posts)[-CLOCK_POSTS:]):
+        return None
+    waited = now - last[-1][0]
+    return max([_run_on(last, now), *(clock.time + waited for clock in clocks if clock.time is not None)])
 
 
 def _run_on(posts: Sequence[tuple[int, int]], now: int) -> int:
