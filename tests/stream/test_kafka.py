@@ -82,7 +82,7 @@ def test_poison_goes_to_the_dead_letter_topic_with_its_reason_and_offset_and_can
         letters, ["JSON", "UTF-8", "not a post", "not a post", "limit"], strict=True
     ):
         assert cause in headers["reason"]
-    assert [rejection.place for rejection in rig.results.rejections()][0] == f"{broker.topic}/0@0"
+    assert next(rig.results.rejections()).place == f"{broker.topic}/0@0"
     assert (replay_dead_letters(broker), replay_dead_letters(broker)) == (5, 0)
     assert receipt(rig.drain())["rejected"] == 10
 

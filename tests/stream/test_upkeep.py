@@ -83,11 +83,16 @@ def test_a_mute_is_stored_with_the_first_window_that_it_affects(client):
     rig = Rig(client, partitions=1)
     rig.produce(records(2, 300))
     rig.read_all()
-    rig.results.steer(Action(kind="mute", target="storm", at=datetime.now(UTC)))
+    word = rig.results.windows()[0].topics[0].words[0]
+
+    def is_shown(window):
+        return any(word in topic.words for topic in window.topics)
+
+    rig.results.steer(Action(kind="mute", target=word, at=datetime.now(UTC)))
     first, second = rig.finish().windows()
-    assert (first.muted, second.muted) == ([], ["storm"])
-    words = [{word.lower() for topic in window.topics for word in topic.words} for window in (first, second)]
-    assert ["storm" in shown for shown in words] == [True, False]
+    assert (first.muted, second.muted) == ([], [word])
+    assert is_shown(embedded(records(2, 300)).windows()[1])
+    assert not is_shown(second)
 
 
 @pytest.mark.parametrize(("undone", "expected"), [(False, {"pets"}), (True, set())])

@@ -9,7 +9,7 @@ from typing import Any, Self
 import polars as pl
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import TopicAlreadyExistsError, for_code
+from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from msgspec import json
 
 from topicstorm.deployment import TIMEOUT_SECONDS, Deployment
@@ -34,6 +34,9 @@ class Broker:
     def __exit__(self, *_: object) -> None:
         if admin := vars(self).pop("admin", None):
             admin.close()
+        self._close_producer()
+
+    def _close_producer(self) -> None:
         if producer := vars(self).pop("producer", None):
             producer.close(timeout=0)  # Whatever was sent has been waited for.
 
@@ -91,6 +94,17 @@ class Broker:
             key.partition: found.offset for key, found in self.admin.list_partition_offsets(wanted).items()
         }
 
+    def committed(self, group: str, topic: str) -> dict[int, int]:
+        # Unlike the admin client, a consumer waits while a new broker makes its first coordinator.
+        consumer = KafkaConsumer(**self._options(), group_id=group, enable_auto_commit=False)
+        try:
+            return {
+                partition: consumer.committed(TopicPartition(topic, partition), timeout_ms=30_000) or 0
+                for partition in self.partitions(topic)
+            }
+        finally:
+            consumer.close(autocommit=False)
+
     def commit(self, group: str, offsets: Mapping[int, int], topic: str | None = None) -> None:
         self.admin.alter_group_offsets(
             group,
@@ -114,10 +128,14 @@ class Broker:
         self.wait_for(sent, timeout)
 
     def wait_for(self, sent: Sequence[Any], timeout: float | None = None) -> None:
-        self.producer.flush(timeout)
-        for future in sent:
-            if not future.succeeded():
-                future.get(timeout)
+        try:
+            self.producer.flush(timeout)
+            for future in sent:
+                if not future.succeeded():
+                    future.get(timeout)
+        except KafkaError:
+            self._close_producer()  # After some refusals an idempotent producer fails every later record too.
+            raise
 
 
 def encode_posts(posts: Posts) -> list[bytes]:

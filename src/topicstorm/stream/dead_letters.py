@@ -12,6 +12,7 @@ from topicstorm.sources.kafka import Broker
 from topicstorm.stream.batches import RawBatch
 
 SEND_SECONDS = 10
+TRUNCATED_BYTES = 4000
 REPLAY_GROUP = "topicstorm.replay"
 
 
@@ -34,7 +35,8 @@ def send_dead_letters(broker: Broker, raw: RawBatch, rejections: Mapping[int, Re
             try:
                 broker.wait_for([send(position, raw.records[position])], SEND_SECONDS)
             except MessageSizeTooLargeError:
-                broker.wait_for([send(position, rejection.record.encode(), truncated="true")], SEND_SECONDS)
+                start = rejection.record.encode()[:TRUNCATED_BYTES]
+                broker.wait_for([send(position, start, truncated="true")], SEND_SECONDS)
 
 
 def read_dead_letters(
@@ -61,9 +63,7 @@ def replay_dead_letters(broker: Broker) -> int:
     """Send to the posts topic again those that no earlier replay has sent. Returns how many."""
     topic, count = broker.deployment.dead_letter_topic, 0
     ends = broker.offsets(topic=topic)
-    committed = broker.admin.list_group_offsets(REPLAY_GROUP)[REPLAY_GROUP]
-    starts = {key.partition: at.offset for key, at in committed.items() if key.topic == topic}
-    for _, record in read_dead_letters(broker, starts, ends):
+    for _, record in read_dead_letters(broker, broker.committed(REPLAY_GROUP, topic), ends):
         broker.send([record or b"null"])
         count += 1
     broker.commit(REPLAY_GROUP, ends, topic)

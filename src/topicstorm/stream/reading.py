@@ -70,7 +70,8 @@ class TaskReader:
                 )
                 lane = self._lanes[partition] = _Lane(offset)
             lane.held = partition in held
-            position = self._consumer.position(self._key(partition), timeout_ms=0)
+            # It waits only while an expired offset is being reset, which a timeout of 0 would abort for ever.
+            position = self._consumer.position(self._key(partition), timeout_ms=1000)
             # Transaction markers and expired records take offsets too. An empty batch moves past them.
             lane.skip_to = None if lane.waiting or position in (None, lane.next) else position
 
@@ -117,8 +118,8 @@ class TaskReader:
         records, lane.waiting = (lane.waiting[: (size := min(fitting, BATCH_RECORDS))], lane.waiting[size:])
         end = records[-1].offset + 1 if records else lane.skip_to
         assert end is not None
-        if records and records[0].offset != lane.next:
-            self._report_expiry(partition, lane.next, records[0].offset)
+        if (first := records[0].offset if records else end) != lane.next:
+            self._report_expiry(partition, lane.next, first)
         stretch = Stretch(
             self._ledger.name, self._view.record.token, self._broker.topic, partition, lane.next, end
         )
