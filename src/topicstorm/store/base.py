@@ -43,6 +43,15 @@ class Results(ABC):
         deleted = self.deleted()
         return [without_examples(window, deleted) for window in self._windows(after)]
 
+    def window(self, start: int) -> Window | None:
+        """The closed window that starts at `start`, if it is kept."""
+        window = self._window(start)
+        return window and without_examples(window, self.deleted())
+
+    @abstractmethod
+    def span(self) -> tuple[int, int] | None:
+        """The starts of the first and last closed windows that are kept."""
+
     def posts(self, window: int | None = None) -> Posts:
         """The posts of the closed window that starts at `window`, or by default every post that is kept."""
         if window is None:
@@ -88,6 +97,9 @@ class Results(ABC):
 
     @abstractmethod
     def _windows(self, after: int | None) -> list[Window]: ...
+
+    @abstractmethod
+    def _window(self, start: int) -> Window | None: ...
 
     @abstractmethod
     def _posts(self, window: int) -> Posts: ...

@@ -88,9 +88,20 @@ class FolderResults(Results):
             edit(actions)
             _replace(self.path / STEERING, actions)
 
+    def span(self) -> tuple[int, int] | None:
+        starts = [start for start in self._extents()[1] if start is not None]
+        return (min(starts), max(starts)) if starts else None
+
+    def _window(self, start: int) -> Window | None:
+        extent = self._extents()[1].get(start)
+        return extent and self._read_window(extent)
+
+    def _read_window(self, extent: _Extent) -> Window:
+        return self._decode("windows.jsonl", self._read("windows.jsonl", extent.document), Window)
+
     def _windows(self, after: int | None) -> list[Window]:
         return [
-            self._decode("windows.jsonl", self._read("windows.jsonl", extent.document), Window)
+            self._read_window(extent)
             for extent in self._extents()[0]
             if extent.window is not None and (after is None or extent.window > after)
         ]

@@ -88,6 +88,14 @@ class RedisResults(Results):
         )
         return [json.decode(document, type=Window) for document in documents]
 
+    def span(self) -> tuple[int, int] | None:
+        first, last = (self.client.zrange(self.keys.windows, end, end, withscores=True) for end in (0, -1))
+        return (int(first[0][1]), int(last[0][1])) if first and last else None
+
+    def _window(self, start: int) -> Window | None:
+        documents = self.client.zrangebyscore(self.keys.windows, start, start)
+        return json.decode(documents[0], type=Window) if documents else None
+
     def _posts(self, window: int) -> Posts:
         fields = self.client.hgetall(self.keys.posts(window))
         if TOPIC_IDS not in fields:
