@@ -19,9 +19,8 @@ from topicstorm.store.redis import RedisResults
 from topicstorm.storm import nimbus
 
 POSTS = records(10, 20_000)
-COMPONENTS = [
-    "KafkaSpout", "CleanBolt", "HashtagsBolt", "ClassifyBolt", "WindowBolt", "MineBolt", "AssignBolt", "EvolveBolt",
-]  # fmt: skip
+BOLTS = ["Clean", "Hashtags", "Classify", "Window", "Mine", "Assign", "Evolve"]
+COMPONENTS = ["KafkaSpout", *(f"{name}Bolt" for name in BOLTS)]
 task_numbers = count()
 
 

@@ -55,7 +55,7 @@ def test_a_crash_before_or_after_any_transaction_changes_nothing(client, expecte
         return replies
 
     monkeypatch.setattr(Pipeline, "execute", execute_or_crash)
-    for crash_at in count():
+    for crash_at in count():  # noqa: B007
         client.flushall()
         rig, points = Rig(client), count()
         rig.produce(STREAM, stretch=70)
