@@ -15,7 +15,15 @@ from numpy.typing import NDArray
 from topicstorm.classify.classes import NO_CLASS, Classes, Indices, class_key
 from topicstorm.classify.complement import ComplementLearner
 from topicstorm.classify.counts import Counts, Table, TableState
-from topicstorm.classify.features import Keys, Uses, counted_terms, locate, present_terms, term_keys, text_keys
+from topicstorm.classify.features import (
+    Keys,
+    Uses,
+    counted_terms,
+    locate,
+    present_terms,
+    term_keys,
+    text_keys,
+)
 from topicstorm.classify.hashtags import seeds_of
 from topicstorm.classify.hybrid import Hybrids, HybridState, Pairs, count_pairs
 from topicstorm.classify.judgement import Flags, Judgement
@@ -125,7 +133,9 @@ class Classifier:
         self.absorb(opening)
         implied = self._implied_classes(seeds, hashtags, len(posts))
         seeded = (labels == NO_CLASS) & (implied >= 0)
-        learner = self._learner(posts, hashtags, labels, np.where(seeded, implied, labels), seeded, unique, fresh)
+        learner = self._learner(
+            posts, hashtags, labels, np.where(seeded, implied, labels), seeded, unique, fresh
+        )
         learner.run()
         answers, confidence = learner.answers, learner.confidence
         places, corrected = locate(self._corrected_texts, fingerprints)
@@ -152,7 +162,10 @@ class Classifier:
         corrections = [
             Correction(self._classes.names[label], fingerprint, tuple(sorted(set(terms))))
             for label, fingerprint, terms in zip(
-                self._classes.of_posts(posts["label"]), posts["fingerprint"], posts["terms"].to_list(), strict=True
+                self._classes.of_posts(posts["label"]),
+                posts["fingerprint"],
+                posts["terms"].to_list(),
+                strict=True,
             )
             if label >= 0
         ]
@@ -201,7 +214,9 @@ class Classifier:
 
     def figures(self) -> ClassFigures:
         figures = self._scoreboard.figures(self._classes.names)
-        figures.hybrid_hashtags = sorted(self._hybrids.chosen.values(), key=lambda tag: (tag.label, -tag.correlation))
+        figures.hybrid_hashtags = sorted(
+            self._hybrids.chosen.values(), key=lambda tag: (tag.label, -tag.correlation)
+        )
         figures.model_terms = len(self._table.keys)
         return figures
 
@@ -240,7 +255,14 @@ class Classifier:
         implied[rows[implied[rows] != votes]] = NO_CLASS
 
     def _learner(
-        self, posts: Posts, hashtags: Uses, labels: Indices, targets: Indices, seeded: Flags, unique: Flags, fresh: Flags
+        self,
+        posts: Posts,
+        hashtags: Uses,
+        labels: Indices,
+        targets: Indices,
+        seeded: Flags,
+        unique: Flags,
+        fresh: Flags,
     ) -> Learner:
         if self._plain:
             material = Material(counted_terms(posts), labels, targets, seeded, np.ones_like(unique), fresh)
@@ -248,7 +270,9 @@ class Classifier:
         features = present_terms(posts, hashtags, self._table.keys, self._rejected)
         hints = copy(self._hints)
         hints.giveaways = np.sort(np.append(hints.giveaways, text_keys(self._hybrids.chosen)))
-        return ComplementLearner(self._table, self._judgement, hints, Material(features, labels, targets, seeded, unique, fresh))
+        return ComplementLearner(
+            self._table, self._judgement, hints, Material(features, labels, targets, seeded, unique, fresh)
+        )
 
 
 def _outcomes(learner: Learner, implied: NDArray[np.intp], times: pl.Series) -> Outcomes:

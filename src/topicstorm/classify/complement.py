@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from topicstorm.classify.classes import NO_CLASS, Indices
-from topicstorm.classify.counts import GUESSED, TAUGHT, USES, WEIGHT, Floats, Table
+from topicstorm.classify.counts import GUESSED, LABELLED, TAUGHT, USES, WEIGHT, Floats, Table
 from topicstorm.classify.features import locate
 from topicstorm.classify.judgement import Flags, Judgement, Reals
 from topicstorm.classify.learner import Hints, Learner, Material, Step, softmax
@@ -44,7 +44,9 @@ class ComplementLearner(Learner):
         probabilities = blind = self._probabilities(step.uses, weights)
         if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
             entries = self.entries(posts)
-            hidden = self._giveaway[self.features.columns[entries]] & material.seeded[self.features.rows[entries]]
+            hidden = (
+                self._giveaway[self.features.columns[entries]] & material.seeded[self.features.rows[entries]]
+            )
             step.uses.data[hidden] = 0
             blind = self._probabilities(step.uses, weights)
         answers, blind_answers = probabilities.argmax(0), blind.argmax(0)
@@ -60,7 +62,9 @@ class ComplementLearner(Learner):
         self.answers[posts] = np.where(answered, answers, np.where(seeded, targets, NO_CLASS))
         self.confidence[posts] = confidence
 
-        checked = np.flatnonzero(~untaught & ~seeded & fresh & (self.totals[TAUGHT, targets] >= _ESTABLISHED_POSTS))
+        checked = np.flatnonzero(
+            ~untaught & ~seeded & fresh & (self.totals[TAUGHT, targets] >= _ESTABLISHED_POSTS)
+        )
         alarm = self.judgement.find_drift(confidence[checked], (answers == targets)[checked])
         size = len(targets) if alarm is None else int(checked[alarm]) + 1
         if alarm is not None:  # The rest of the step will be answered again, after forgetting.
@@ -90,7 +94,7 @@ class ComplementLearner(Learner):
         return stop
 
     def _has_labels(self) -> bool:
-        return bool(self.totals[3].sum() >= 100)
+        return bool(self.totals[LABELLED].sum() >= 100)
 
     def _frequencies(self, step: Step, read: Flags) -> Reals:
         return np.bincount(step.uses.indices, np.repeat(read, np.diff(step.uses.indptr)), len(step.terms))
@@ -122,9 +126,9 @@ class ComplementLearner(Learner):
         return softmax(scores)
 
     def _evidence(self, step: Step, answers: Indices, count: int) -> Reals:
-        """For the first `count` posts, how much of what sets their class apart from the stream they hold.
+        """How much of what sets their class apart from the stream the first `count` posts hold.
 
-        Each term gives its part of the Kullback-Leibler divergence of the class's taught posts from all posts.
+        Each term gives its part of the Kullback-Leibler divergence of the class's taught posts from all.
         """
         posts = slice(step.posts.start, min(step.posts.start + count, step.posts.stop))
         entries = self.entries(posts)

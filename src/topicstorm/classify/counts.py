@@ -76,7 +76,10 @@ class Table:
         self._fade(counts.keep)
         self._add(counts, classes)
         if self._forgets:
-            taught, read = self._unfaded[0] + float(counts.totals[TAUGHT].sum()), self._unfaded[1] + counts.read
+            taught, read = (
+                self._unfaded[0] + float(counts.totals[TAUGHT].sum()),
+                self._unfaded[1] + counts.read,
+            )
             if taught * _FADES_PER_HALF_LIFE >= TAUGHT_HALF_LIFE:
                 self._fade(0.5 ** (taught / TAUGHT_HALF_LIFE))
                 taught = 0.0

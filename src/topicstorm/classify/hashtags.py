@@ -29,7 +29,9 @@ class Seeds:
         )
         self.terms: dict[str, list[int]] = {
             fold(seed) if seed.startswith("#") else seed: terms
-            for seed, terms in zip(written, clean(as_posts)["terms"].to_list() if written else [], strict=True)
+            for seed, terms in zip(
+                written, clean(as_posts)["terms"].to_list() if written else [], strict=True
+            )
         }
         self._hashtags = [seed[1:] for seed in self.owners if seed.startswith("#")]
         phrases = [seed for seed in self.owners if not seed.startswith("#")]
@@ -42,7 +44,9 @@ class Seeds:
         stemmed = [seed for seed in phrases if len(self.terms[seed]) >= max(len(seed.split()), 1)]
         self._lengths = {len(self.terms[seed]) for seed in stemmed}
         keys = [_runs(np.array(self.terms[seed], np.uint64), len(self.terms[seed]))[0] for seed in stemmed]
-        self._stems = pl.DataFrame({"run": np.array(keys, np.uint64), "seeds": pl.Series(stemmed, dtype=pl.String)})
+        self._stems = pl.DataFrame(
+            {"run": np.array(keys, np.uint64), "seeds": pl.Series(stemmed, dtype=pl.String)}
+        )
 
     def _pattern(self, seed: str) -> str:
         unspaced = unicodedata.east_asian_width(seed[0]) == "W"

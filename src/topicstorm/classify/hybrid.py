@@ -63,10 +63,14 @@ def count_pairs(hashtags: Uses, seeds: Uses, fresh: NDArray[np.bool_]) -> Pairs:
 
 
 class Hybrids:
-    def __init__(self, owners: Mapping[str, str], rejected: Collection[str], state: HybridState | None) -> None:
+    def __init__(
+        self, owners: Mapping[str, str], rejected: Collection[str], state: HybridState | None
+    ) -> None:
         """`owners` gives each seed's class."""
         self._owners, self._rejected = owners, set(rejected)
-        self._merged = state.merged if state else Pairs(np.empty(0, np.uint64), np.empty(0, np.float32), [], 0)
+        self._merged = (
+            state.merged if state else Pairs(np.empty(0, np.uint64), np.empty(0, np.float32), [], 0)
+        )
         self._pending = list(state.pending) if state else []
         self._names = dict(zip(_ids(self._merged.hashtags).tolist(), self._merged.hashtags, strict=True))
         self.chosen = self._choose()
@@ -153,6 +157,10 @@ class Hybrids:
         )
         found = zip(correlation[good].tolist(), ours[good].tolist(), theirs[good].tolist(), strict=True)
         return sorted(
-            ((value, names[source], self._names[other]) for value, source, other in found if other in self._names),
+            (
+                (value, names[source], self._names[other])
+                for value, source, other in found
+                if other in self._names
+            ),
             reverse=True,
         )

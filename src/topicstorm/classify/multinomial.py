@@ -3,9 +3,9 @@
 import numpy as np
 
 from topicstorm.classify.counts import TAUGHT, WEIGHT, Counts, Table
+from topicstorm.classify.features import locate
 from topicstorm.classify.judgement import Flags, Judgement
 from topicstorm.classify.learner import Hints, Learner, Material, Step, softmax
-from topicstorm.classify.features import locate
 
 
 class MultinomialLearner(Learner):
@@ -27,7 +27,9 @@ class MultinomialLearner(Learner):
         taught = targets >= 0
         self.learn(step.posts, targets, taught.astype(np.float32), taught)
         entries = self.entries(step.posts)
-        self._known[self.features.columns[entries][self.material.targets[self.features.rows[entries]] >= 0]] = True
+        self._known[
+            self.features.columns[entries][self.material.targets[self.features.rows[entries]] >= 0]
+        ] = True
         return int(step.posts.stop)
 
     def counts(self, read: Flags) -> Counts:

@@ -79,7 +79,8 @@ class Scoreboard(Struct):
 def macro_f1(labels: NDArray[np.integer], given: NDArray[np.integer]) -> float:
     """The mean F1 of the classes among `labels`. No answer is a wrong one."""
     hits, true, said = (
-        np.bincount(classes - EXCESS, minlength=MAX_CLASSES + 2) for classes in (labels[labels == given], labels, given)
+        np.bincount(classes - EXCESS, minlength=MAX_CLASSES + 2)
+        for classes in (labels[labels == given], labels, given)
     )
     return float(np.mean(2 * hits[true > 0] / (true + said)[true > 0]))
 
