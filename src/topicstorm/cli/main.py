@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from topicstorm.cli import cluster, doctor, kafka, results, run, tasks, topology
+from topicstorm.cli import bench, cluster, doctor, kafka, results, run, tasks, topology
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
 from topicstorm.threads import use_one_thread
@@ -28,6 +28,7 @@ for command in (
     doctor.doctor,
     kafka.dead_letters,
     results.metrics,
+    bench.bench,
 ):
     app.command()(spread(command))
 app.add_typer(tasks.app, name="tasks")

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -50,22 +49,14 @@ def export(
 def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:
     from topicstorm.sources.kafka import Broker
     from topicstorm.storm import nimbus
-    from topicstorm.stream.health import wait_for_task
+    from topicstorm.stream.health import Waiter
 
     deployment = cluster.deployment()
-
-    def require_topology() -> None:
-        running = True
-        with suppress(ServiceError):  # Workers go on without Nimbus.
-            running = nimbus.describe(deployment) is not None
-        if not running:
-            raise ServiceError(
-                "No topology is running to finish the task. Run `topicstorm submit`, or drop --wait."
-            )
-
+    waiter = Waiter(ledger, lambda: nimbus.describe(deployment))
     with Broker(deployment) as broker:
-        ends = broker.offsets()
-    wait_for_task(ledger, ends, require_topology)
+        waiter.until_read(broker.offsets())
+    waiter.until_reported()
+    waiter.until_scored()
 
 
 def status(cluster: ClusterOptions) -> None:

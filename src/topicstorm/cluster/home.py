@@ -10,7 +10,7 @@ import msgspec
 from topicstorm.errors import UsageError
 
 LOOPBACK = "127.0.0.1"
-SLOTS = 8
+SLOTS = 16
 
 
 def default_home() -> Path:

@@ -92,7 +92,7 @@ def submit(deployment: Deployment, topology_class: type[Topology], workers: int)
         raise UsageError(
             f'The topology "{deployment.topology_name}" is running. Run `topicstorm kill` first.'
         )
-    _require_slots(workers, survey(deployment).free_slots)
+    require_slots(workers, survey(deployment).free_slots)
     conf = deployment.storm_conf() | topology_class.config | {"topology.workers": workers}
     with connect(deployment) as client:
         jar = client.beginFileUpload()
@@ -110,7 +110,7 @@ def rebalance(deployment: Deployment, workers: int) -> None:
         raise UsageError(
             f'The topology "{deployment.topology_name}" is not running. Run `topicstorm submit`.'
         )
-    _require_slots(workers, survey(deployment).free_slots + state.workers)
+    require_slots(workers, survey(deployment).free_slots + state.workers)
     with connect(deployment) as client:
         options = storm_thrift.RebalanceOptions(wait_secs=0, num_workers=workers)
         client.rebalance(deployment.topology_name, options)
@@ -136,7 +136,7 @@ def _summary(client: Any, deployment: Deployment) -> Any:
     return next((summary for summary in topologies if summary.name == deployment.topology_name), None)
 
 
-def _require_slots(workers: int, available: int) -> None:
+def require_slots(workers: int, available: int) -> None:
     if not 1 <= workers <= available:
         raise UsageError(
             f"{workers} workers were asked for, and Storm has {available} slots for them. "

@@ -9,6 +9,7 @@ from streamparse import Spout
 from topicstorm.sources.kafka import Broker
 from topicstorm.storm.component import TaskComponent, encode
 from topicstorm.stream.ledger import Ledger
+from topicstorm.stream.measures import cpu_lap
 from topicstorm.stream.reading import TaskReader
 
 REFRESH_SECONDS = 0.5
@@ -20,7 +21,6 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._refresh_at = 0.0
-        self._cpu = time.process_time()
 
     @cached_property
     def broker(self) -> Broker:
@@ -42,13 +42,8 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
             with self.guard(name):
                 try:
                     for attempt, batch in reader.poll():
-                        stretch, idle, before, self._cpu = (
-                            batch.stretch,
-                            False,
-                            self._cpu,
-                            time.process_time(),
-                        )
-                        batch.cpu["spout"] = self._cpu - before
+                        stretch, idle = batch.stretch, False
+                        batch.cpu["spout"] = cpu_lap()
                         self.emit([stretch.partition, encode(batch)], f"{name} {stretch.partition} {attempt}")
                 except Exception:
                     self.drop_worker(name)  # Its consumer may have moved past records that were never sent.

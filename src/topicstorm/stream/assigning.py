@@ -1,7 +1,5 @@
 """Giving every post of a mined window its topic. Several processes share the window's slices."""
 
-import time
-
 import polars as pl
 
 from topicstorm.posts import pack_posts, unpack_posts
@@ -10,7 +8,7 @@ from topicstorm.store import retention
 from topicstorm.store.base import WITHOUT_TOPIC, without_texts
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View
-from topicstorm.stream.measures import add_cpu
+from topicstorm.stream.measures import add_cpu, cpu_lap
 from topicstorm.stream.mining import MinedWindow
 from topicstorm.windows.report import TALLIED, with_assignment
 
@@ -42,7 +40,6 @@ class Assigner:
         return False
 
     def _assign(self, view: View, start: int, mined: MinedWindow, index: int) -> None:
-        started = time.process_time()
         ledger, keys = self._ledger, self._ledger.keys
         first, end = mined.slices[index]
         if not (batches := ledger.client.lrange(keys.inbox(start), first, end - 1)):
@@ -53,7 +50,7 @@ class Assigner:
         commands: Commands = [
             ("HSET", keys.posts(start), index, pack_posts(kept)),
             ("HSET", keys.tallies(start), index, pack_posts(posts.select(TALLIED))),
-            *add_cpu(keys, {"assign": time.process_time() - started}),
+            *add_cpu(keys, {"assign": cpu_lap()}),
         ]
 
         def prepare() -> Commands:

@@ -12,6 +12,7 @@ from topicstorm.results import Rejection
 from topicstorm.settings import Task
 from topicstorm.sources.records import parse_records
 from topicstorm.stages import clean_posts
+from topicstorm.stream.measures import cpu_lap
 from topicstorm.windows.admission import select_posts, trust_times
 from topicstorm.windows.clock import CLOCK_POSTS
 
@@ -51,7 +52,6 @@ class CleanBatch(Struct):
 
 def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Rejection]]:
     """Also returns the rejections by position, for the dead-letter topic."""
-    started = time.process_time()
     parsed = parse_records([b"null" if record is None else record for record in raw.records], raw.place)
     stamps = np.array(raw.stamps, np.int64)
     stamps[stamps < 0] = time.time_ns() // 1_000_000  # Records in Kafka's oldest format have none.
@@ -65,13 +65,12 @@ def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Reject
         parsed.skipped + len(posts) - len(selected),
         list(parsed.rejections.values()),
         parsed.deletions,
-        raw.cpu | {"clean": time.process_time() - started},
+        raw.cpu | {"clean": cpu_lap()},
     )
     return batch, parsed.rejections
 
 
 def mark_batch(task: Task, batch: CleanBatch) -> CleanBatch:
-    started = time.process_time()
     batch.posts = pack_posts(mark_seeds(unpack_posts(batch.posts), task.ontology))
-    batch.cpu["hashtags"] = time.process_time() - started
+    batch.cpu["hashtags"] = cpu_lap()
     return batch

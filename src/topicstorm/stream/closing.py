@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from topicstorm.store.retention import Commands
 from topicstorm.store.tasks import Tasks
 from topicstorm.stream.ledger import Ledger, Position, View, now_ms
+from topicstorm.stream.measures import add_cpu, cpu_lap
 from topicstorm.windows.clock import ended_windows, stream_time
 
 # Posts in no order of time open windows and close none. Past either limit, the earliest is closed.
@@ -35,7 +36,8 @@ def close_due_windows(ledger: Ledger, end_offsets: Callable[[], Mapping[int, int
     if task.end is not None and ended_windows(task, [task.end - task.window_seconds], time):
         Tasks(ledger.client).change(ledger.name, lambda record: replace(record, state="completed"))
     if time is not None:
-        ledger.commit(view, lambda: [("HSET", ledger.keys.status, "watermark", time)])
+        cpu = add_cpu(ledger.keys, {"window": cpu_lap()})
+        ledger.commit(view, lambda: [("HSET", ledger.keys.status, "watermark", time), *cpu])
     return close_windows(ledger, view, due)
 
 

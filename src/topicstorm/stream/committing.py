@@ -1,6 +1,5 @@
 """The one place where a batch counts: classify it, and commit it with its partition's next offset."""
 
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -19,7 +18,7 @@ from topicstorm.store.retention import Commands
 from topicstorm.stream.batches import CleanBatch, Stretch
 from topicstorm.stream.learning import Learning
 from topicstorm.stream.ledger import Ledger, Overtaken, Position, View, now_ms
-from topicstorm.stream.measures import add_cpu, observe
+from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.windows.admission import by_window, split_late
 
 FOR_MINING = ["terms", "words", "fingerprint"]
@@ -74,7 +73,6 @@ class Committer:
         return position if position.offset == stretch.start else None
 
     def _commit(self, view: View, learning: Learning, batch: CleanBatch) -> None:
-        started = time.process_time()
         ledger, keys, stretch = self._ledger, self._ledger.keys, batch.stretch
         offered = unpack_posts(batch.posts)
         posts, lesson = learning.seen.drop_duplicates(offered), None
@@ -89,6 +87,11 @@ class Committer:
             rejected=len(batch.rejections),
         )
         place = cache(lambda closed_until: self._place(view, posts, closed_until))
+
+        place(
+            ledger.closed_until()
+        )  # Before the transaction, which other processes can overtake while it lasts.
+        own_cpu = max(cpu_lap() - learning.sharing_cpu, 0)
 
         def prepare() -> Commands:
             position = self._position(ledger.view(), stretch)
@@ -106,11 +109,12 @@ class Committer:
                 ("HSET", keys.partitions, stretch.partition, json.encode(advanced)),
                 ("HSET", keys.status, "updated", now),
                 *observe(keys, "post_latency", (now - np.frombuffer(batch.stamps, np.int64)) / 1000),
-                *add_cpu(keys, batch.cpu | {"classify": time.process_time() - started}),
+                *add_cpu(keys, batch.cpu | {"classify": own_cpu, "share": learning.sharing_cpu}),
             ]
 
         ledger.commit(view, prepare, keys.log, keys.closed_until)
         learning.applied(post_keys)
+        learning.sharing_cpu = 0
 
     def _place(self, view: View, posts: Posts, closed_until: int | None) -> Commands:
         """Put each post in its window's inbox, or among the late ones."""

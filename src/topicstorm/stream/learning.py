@@ -4,6 +4,8 @@ Each batch's transaction appends what it taught and which posts it held. Every p
 entries before it writes its own. Now and then a snapshot takes the place of the older entries.
 """
 
+import time
+
 import numpy as np
 
 from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
@@ -31,6 +33,9 @@ class Learning:
         for packed in seen:
             self.seen.add(np.frombuffer(packed, np.uint64))
         self._since_snapshot: list[Keys] = []
+        self.sharing_cpu = (
+            0.0  # Spent on the others' entries since the last batch. More workers do not cut it.
+        )
 
     def follow(self, view: View) -> None:
         if view.era != self.view.era:
@@ -41,7 +46,7 @@ class Learning:
 
     def catch_up(self) -> Keys:
         """Apply the entries that others have written, and return the keys of their posts."""
-        arrived = [NO_KEYS]
+        arrived, started = [NO_KEYS], time.process_time()
         for entry_id, fields in self._ledger.client.xrange(self._ledger.keys.log, f"{self.entry + 1}-0"):
             if entry_id != b"%d-0" % (self.entry + 1):
                 raise Overtaken  # The log has moved on too far. The snapshot has what it dropped.
@@ -49,6 +54,7 @@ class Learning:
                 self.classifier.absorb(unpack_state(fields[b"lesson"], Lesson))
             arrived.append(np.frombuffer(fields[b"keys"], np.uint64))
             self.applied(arrived[-1])
+        self.sharing_cpu += time.process_time() - started
         return np.concatenate(arrived)
 
     def append(self, lesson: Lesson | None, post_keys: Keys = NO_KEYS) -> Commands:

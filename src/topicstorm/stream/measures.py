@@ -1,5 +1,6 @@
 """The timings that each transaction adds to a task's `metrics` hash."""
 
+import time
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,6 +11,15 @@ from topicstorm.store.retention import Commands
 
 # Upper bounds, in seconds.
 BUCKETS = (0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.35, 0.5, 0.75, 1, 1.5, 2, 3, 5, 10, 30, 60, 300, 3600, np.inf)
+
+_lap_started = 0.0
+
+
+def cpu_lap() -> float:
+    """This process's CPU time since it last asked: all that its one stage has cost since."""
+    global _lap_started
+    started, _lap_started = _lap_started, time.process_time()
+    return _lap_started - started
 
 
 def add_cpu(keys: Keys, seconds: Mapping[str, float]) -> Commands:

@@ -13,7 +13,7 @@ from topicstorm.state import pack_state, unpack_state
 from topicstorm.store import retention
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View
-from topicstorm.stream.measures import add_cpu, observe
+from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.windows.sample import RunningSample
 
 AHEAD = 4  # Windows that may be gathered at once, and that may await their report.
@@ -49,7 +49,6 @@ class Miner:
     def step(self) -> bool:
         """Say whether a window was mined."""
         ledger, view = self._ledger, self._ledger.view()
-        started = time.process_time()
         version, mined = ledger.client.hmget(ledger.keys.mining, "version", "window")
         if self._version != (view.era, int(version or 0)):
             self._version, self._gathered = (view.era, int(version or 0)), {}
@@ -61,7 +60,7 @@ class Miner:
             if is_closed:
                 if ledger.client.llen(ledger.keys.mined) >= AHEAD:
                     break
-                self._mine(view, start, gathered, started)
+                self._mine(view, start, gathered)
                 return True
         return False
 
@@ -86,7 +85,7 @@ class Miner:
                 gathered.slices.append((first, first + count))
         return gathered
 
-    def _mine(self, view: View, start: int, gathered: _Gathered, started: float) -> None:
+    def _mine(self, view: View, start: int, gathered: _Gathered) -> None:
         keys = self._ledger.keys
         training = time.process_time()
         stored = self._ledger.client.hget(keys.mining, "state")
@@ -105,7 +104,7 @@ class Miner:
             ),
             ("HSET", keys.model(start), "mined", pack_state(mined), "sample", pack_posts(sample)),
             ("RPUSH", keys.mined, start),
-            *add_cpu(keys, {"mine": time.process_time() - started}),
+            *add_cpu(keys, {"mine": cpu_lap()}),
             *observe(keys, "window_training", time.process_time() - training),
         ]
         self._write(view, commands)

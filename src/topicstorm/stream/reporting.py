@@ -12,7 +12,7 @@ from topicstorm.store import retention
 from topicstorm.store.base import without_examples
 from topicstorm.store.retention import TOPIC_IDS, Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View, now_ms
-from topicstorm.stream.measures import add_cpu, observe
+from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.stream.mining import MinedWindow
 from topicstorm.windows.report import ReportState, report_window
 
@@ -61,7 +61,6 @@ class Reporter:
             self._ledger.commit(view, lambda: commands)
 
     def _report(self, view: View) -> bool:
-        started = time.process_time()
         ledger, client, keys = self._ledger, self._ledger.client, self._ledger.keys
         if (head := client.lindex(keys.mined, 0)) is None:
             return False
@@ -95,7 +94,7 @@ class Reporter:
             ("LPOP", keys.mined),
             ("UNLINK", keys.inbox(start), keys.model(start), keys.tallies(start)),
             *(("HDEL", key, start) for key in (keys.open_windows, keys.weights, keys.closed_at)),
-            *add_cpu(keys, {"evolve": time.process_time() - started}),
+            *add_cpu(keys, {"evolve": cpu_lap()}),
             *observe(keys, "window_latency", (now_ms() - int(closed_at or now_ms())) / 1000),
         ]
 

@@ -1,0 +1,1 @@
+"""`topicstorm bench`: measuring a cluster, apart from the tasks that it serves."""
