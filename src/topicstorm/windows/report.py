@@ -12,6 +12,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from topicstorm.evolution.tracking import TrackerState, track
+from topicstorm.insights.window import InsightState, look_over_time
 from topicstorm.mining.describe import describe_topics
 from topicstorm.mining.matrix import UNASSIGNED
 from topicstorm.mining.model import TopicModel, assign_topics
@@ -24,6 +25,7 @@ TALLIED = ["time", "assignment", "fingerprint", "author", "class"]
 
 class ReportState(Struct, frozen=True):
     tracker: TrackerState = field(default_factory=TrackerState)
+    insights: InsightState = field(default_factory=InsightState)
 
 
 def with_assignment(model: TopicModel | None, posts: Posts) -> Posts:
@@ -55,7 +57,7 @@ def report_window(
     topics: list[Topic] = []
     if model is not None:
         tracker, ids, events = track(task, state.tracker, model)
-        state = ReportState(tracker)
+        state = replace(state, tracker=tracker)
         sample = sample.sort("time", "id")
         described = describe_topics(task, model, ids, sample, assign_topics(model, sample))
         topics = _count_topics(described, ids, tallied, sampled)
@@ -75,7 +77,8 @@ def report_window(
         topics=topics,
         events=events,
     )
-    return state, window, ids
+    insights, window = look_over_time(task, state.insights, window)
+    return replace(state, insights=insights), window, ids
 
 
 def _count_topics(topics: list[Topic], ids: list[str], tallied: Posts, sampled: float) -> list[Topic]:

@@ -1,0 +1,1 @@
+"""What follows from the topics of each window: trends, surges, forecasts and relations."""
