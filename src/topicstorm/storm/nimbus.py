@@ -76,7 +76,8 @@ def survey(deployment: Deployment) -> ClusterState:
         version=next((nimbus.version for nimbus in cluster.nimbuses), "unknown"),
         has_leader=any(nimbus.isLeader for nimbus in cluster.nimbuses),
         slots=slots,
-        free_slots=slots - sum(supervisor.num_used_workers for supervisor in cluster.supervisors),
+        # A supervisor's own count includes, for some seconds, the workers of a topology that was killed.
+        free_slots=slots - sum(topology.num_workers for topology in cluster.topologies),
     )
 
 
