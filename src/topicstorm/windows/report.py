@@ -12,12 +12,14 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from topicstorm.evolution.tracking import TrackerState, track
+from topicstorm.insights.documents import as_documents
+from topicstorm.insights.relations import relate
 from topicstorm.insights.window import InsightState, look_over_time
 from topicstorm.mining.describe import describe_topics
 from topicstorm.mining.matrix import UNASSIGNED
 from topicstorm.mining.model import TopicModel, assign_topics
 from topicstorm.posts import Posts
-from topicstorm.results import Event, Topic, Window
+from topicstorm.results import Event, KeywordSet, Relation, Topic, Window
 from topicstorm.settings import Task
 
 TALLIED = ["time", "assignment", "fingerprint", "author", "class"]
@@ -55,11 +57,15 @@ def report_window(
     ids: list[str] = []
     events: list[Event] = []
     topics: list[Topic] = []
+    keyword_sets: list[KeywordSet] = []
+    relations: list[Relation] = []
     if model is not None:
         tracker, ids, events = track(task, state.tracker, model)
         state = replace(state, tracker=tracker)
         sample = sample.sort("time", "id")
-        described = describe_topics(task, model, ids, sample, assign_topics(model, sample))
+        assignment = assign_topics(model, sample)
+        described = describe_topics(task, model, ids, sample, assignment)
+        keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = _count_topics(described, ids, tallied, sampled)
     classes: Counter[str] = Counter(dict(tallied["class"].drop_nulls().value_counts().iter_rows()))
     stopped_early = not (tallied["time"] >= (start + 0.9 * task.window_seconds) * 1000).any()
@@ -76,6 +82,8 @@ def report_window(
         muted=task.muted,
         topics=topics,
         events=events,
+        keyword_sets=keyword_sets,
+        relations=relations,
     )
     insights, window = look_over_time(task, state.insights, window)
     return replace(state, insights=insights), window, ids
