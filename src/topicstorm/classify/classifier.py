@@ -118,18 +118,21 @@ class Classifier:
 
         names = list(self._classes.names)
         fingerprints = posts["fingerprint"].to_numpy()
-        texts = fingerprints + stable_hashes([*map(class_key, names), " ", ""])[labels]
-        unique = pl.Series(texts).is_first_distinct().to_numpy()
-        fresh = unique & (self._recent[texts % RECENT_TEXTS] != texts >> 32)
+        # A text that comes again under another label is news to the model.
+        salts = np.append(stable_hashes(map(class_key, names)), np.zeros(2, np.uint64))
+        texts = fingerprints + salts[labels]
+        unique, fresh = self._novelty(texts)
+        news = texts[fresh]
         hashtags = Uses.of(posts["hashtags"], "#")
         seeds = Uses.of(posts["seeds"]) if self._owners and "seeds" in posts else None
 
         # Hashtags relate to seeds without any label, so the whole batch can choose the hybrid ones first.
-        opening = Lesson(
-            names,
-            withdrawn=sorted(old for old in self._teachers if self._owners.get(old.seed) != old.label),
-            pairs=count_pairs(hashtags, seeds, fresh) if seeds and self._hybrid else None,
-        )
+        withdrawn = sorted(old for old in self._teachers if self._owners.get(old.seed) != old.label)
+        opening = Lesson(names, withdrawn)
+        if seeds and self._hybrid:
+            unread = self._novelty(fingerprints)[1] if labels.max() >= 0 else fresh
+            news = np.append(news, fingerprints[unread & (labels >= 0)])
+            opening.pairs = count_pairs(hashtags, seeds, unread)
         self.absorb(opening)
         implied = self._implied_classes(seeds, hashtags, len(posts))
         seeded = (labels == NO_CLASS) & (implied >= 0)
@@ -146,7 +149,7 @@ class Classifier:
         lesson = Lesson(
             names,
             teachers=sorted(teachers - self._teachers),
-            texts=texts[fresh].astype("<u8").tobytes(),
+            texts=news.astype("<u8").tobytes(),
             counts=learner.counts(fresh),
             judgement=learner.judgement.since(self._judgement),
             outcomes=_outcomes(learner, implied, posts["time"]),
@@ -220,6 +223,11 @@ class Classifier:
         figures.model_terms = len(self._table.keys)
         return figures
 
+    def _novelty(self, texts: Keys) -> tuple[Flags, Flags]:
+        """Which are the first of their kind in the batch, and which of those were not seen lately."""
+        unique = pl.Series(texts).is_first_distinct().to_numpy()
+        return unique, unique & (self._recent[texts % RECENT_TEXTS] != texts >> 32)
+
     def _set_corrections(self, corrections: list[Correction]) -> None:
         self._corrections = corrections
         usable = [(fix, label) for fix in corrections if (label := self._classes.index(fix.label)) >= 0]
@@ -249,7 +257,9 @@ class Classifier:
         return implied
 
     def _vote(self, implied: Indices, uses: Uses, owners: Mapping[str, str]) -> None:
-        votes = self._classes.translation(owners.get(name, "") for name in uses.names)[uses.codes]
+        indices = {label: self._classes.index(label) for label in set(owners.values())}
+        classes = [indices[owners[name]] if name in owners else NO_CLASS for name in uses.names]
+        votes = np.array(classes, np.intp)[uses.codes]
         rows, votes = uses.rows[votes >= 0], votes[votes >= 0]
         implied[rows] = votes
         implied[rows[implied[rows] != votes]] = NO_CLASS

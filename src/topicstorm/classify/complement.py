@@ -10,7 +10,18 @@ import numpy as np
 from scipy import sparse
 
 from topicstorm.classify.classes import NO_CLASS, Indices
-from topicstorm.classify.counts import GUESSED, LABELLED, TAUGHT, USES, WEIGHT, Floats, Table
+from topicstorm.classify.counts import (
+    GUESS_USES,
+    GUESSED,
+    LABELLED,
+    PRIOR_SUM,
+    PRIOR_WEIGHT,
+    TAUGHT,
+    USES,
+    WEIGHT,
+    Floats,
+    Table,
+)
 from topicstorm.classify.features import locate
 from topicstorm.classify.judgement import Flags, Judgement, Reals
 from topicstorm.classify.learner import Hints, Learner, Material, Step, softmax
@@ -21,6 +32,8 @@ _OWN_SHARE = 0.15  # Of the score, the part that is multinomial: with many class
 _TEMPERATURE = 3.0
 _LEAST_WEIGHT = 0.2  # That of a post which was predicted with certainty.
 _BALANCE = 0.3  # Posts of small classes weigh more, by this power.
+_PRIOR_SHARPNESS = 8.0  # Priors are fitted to the answers given, more than to their probabilities.
+_PRIOR_DOUBT = 10.0
 
 _GUESS_WEIGHT = 0.5
 _GUESS_ODDS = 2.2  # Over the next best class. Weaker guesses let a large class swallow a similar small one.
@@ -41,14 +54,15 @@ class ComplementLearner(Learner):
         targets, seeded, fresh = material.targets[posts], material.seeded[posts], material.fresh[posts]
         weights, known = self._term_weights(step.terms)
         informed = step.uses @ known > 0
-        probabilities = blind = self._probabilities(step.uses, weights)
+        scores = self._scores(step.uses, weights)
+        probabilities = blind = softmax(scores)
         if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
             entries = self.entries(posts)
             hidden = (
                 self._giveaway[self.features.columns[entries]] & material.seeded[self.features.rows[entries]]
             )
             step.uses.data[hidden] = 0
-            blind = self._probabilities(step.uses, weights)
+            blind = softmax(self._scores(step.uses, weights))
         answers, blind_answers = probabilities.argmax(0), blind.argmax(0)
         best = probabilities.max(0)
         confidence = self.judgement.confidence(best)
@@ -87,6 +101,8 @@ class ComplementLearner(Learner):
         sampled = (fresh & done)[: len(evidence)]
         ages = self.totals[TAUGHT].sum(), self.read
         self.judgement.note_evidence(evidence[sampled], ~untaught[: len(evidence)][sampled], ages)
+        labelled = np.flatnonzero(taught & done & ~seeded)
+        self._fit_priors(scores.take(labelled, 1), targets[labelled])
         self.frequencies[step.terms] += self._frequencies(step, fresh & done)
         self.read += np.count_nonzero(fresh & done)
         stop = int(posts.start + size)
@@ -96,8 +112,10 @@ class ComplementLearner(Learner):
     def _has_labels(self) -> bool:
         return bool(self.totals[LABELLED].sum() >= 100)
 
-    def _frequencies(self, step: Step, read: Flags) -> Reals:
-        return np.bincount(step.uses.indices, np.repeat(read, np.diff(step.uses.indptr)), len(step.terms))
+    def _frequencies(self, step: Step, read: Flags) -> Indices:
+        return np.bincount(
+            step.uses.indices[np.repeat(read, np.diff(step.uses.indptr))], None, len(step.terms)
+        )
 
     def _balance(self) -> Reals:
         sizes = self.totals[TAUGHT] + self.totals[GUESSED] + 10
@@ -120,10 +138,28 @@ class ComplementLearner(Learner):
         own -= elsewhere * ((1 - _OWN_SHARE) / _TEMPERATURE)
         return np.ascontiguousarray(own.T), everywhere
 
-    def _probabilities(self, uses: sparse.csr_array, weights: Floats) -> Reals:
-        scores = np.ascontiguousarray((uses @ weights).T)
-        scores[~self.live()] = -1e30
-        return softmax(scores)
+    def _scores(self, uses: sparse.csr_array, weights: Floats) -> Floats:
+        scores: Floats = np.ascontiguousarray((uses @ weights).T)
+        scores += np.where(self.live(), self._priors(), -1e30).astype(np.float32)[:, None]
+        return scores
+
+    def _priors(self) -> Reals:
+        priors: Reals = self.totals[PRIOR_SUM] / (self.totals[PRIOR_WEIGHT] + _PRIOR_DOUBT)
+        return priors
+
+    def _fit_priors(self, scores: Floats, labels: Indices) -> None:
+        """A Newton step towards giving each class as often as it is the label.
+
+        A class of leftovers, such as "other", has no words of its own: it must win where no class has any.
+        """
+        if not len(labels):
+            return
+        given = softmax(scores * _PRIOR_SHARPNESS)
+        shortfall = (np.bincount(labels, minlength=self.width) - given.sum(1)) / _PRIOR_SHARPNESS
+        fitted = self.totals[LABELLED] > 0
+        slope = (given * (1 - given)).sum(1) * fitted
+        self.gain(PRIOR_SUM, slope * self._priors() + np.clip(shortfall, -slope - 1, slope + 1) * fitted)
+        self.gain(PRIOR_WEIGHT, slope)
 
     def _evidence(self, step: Step, answers: Indices, count: int) -> Reals:
         """How much of what sets their class apart from the stream the first `count` posts hold.
@@ -135,7 +171,10 @@ class ComplementLearner(Learner):
         terms, rows = self.features.columns[entries], self.features.rows[entries] - posts.start
         classes = answers.take(rows)
         uses = self.cells[USES].ravel().take(terms * self.width + classes)
-        sizes = (self.totals[TAUGHT] + 15).astype(np.float32).take(classes)
+        sizes = (
+            (self.totals[TAUGHT] + GUESS_USES * self.totals[GUESSED] + 15).astype(np.float32).take(classes)
+        )
         expected = sizes * (self.frequencies.take(terms) + 1) / np.float32(self.read + 15)
         parts = uses / sizes * np.log(np.maximum((uses - 1) / expected, 1))
-        return np.bincount(rows, parts * step.uses.data[: len(rows)], posts.stop - posts.start)
+        sums = np.bincount(rows, parts * step.uses.data[: len(rows)], posts.stop - posts.start)
+        return np.asarray(sums, float)

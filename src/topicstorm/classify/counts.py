@@ -15,10 +15,13 @@ TAUGHT_HALF_LIFE = 50_000  # Posts with a label or a seed: a stream without them
 READ_HALF_LIFE = 50_000  # Posts of any kind.
 _FADES_PER_HALF_LIFE = 20
 
-# A term has two counts in each class: its weight, and the taught posts that use it.
+# A term has two counts in each class: its weight, and the learned posts that use it.
 WEIGHT, USES = 0, 1
 # A class has their totals, and counts of its posts: taught, labelled among those, and learned by guessing.
 TAUGHT, LABELLED, GUESSED = 2, 3, 4
+# Its prior is a weighted mean of estimates, kept as a sum and a weight so that lessons add up.
+PRIOR_SUM, PRIOR_WEIGHT = 5, 6
+GUESS_USES = 0.5  # What a guessed post counts for among USES.
 
 
 class Counts(Struct):
@@ -30,7 +33,7 @@ class Counts(Struct):
     terms: NDArray[np.int32]  # Each cell's index into `keys`,
     classes: NDArray[np.int16]
     cells: Floats  # and its WEIGHT and USES.
-    totals: NDArray[np.float64]  # WEIGHT to GUESSED, by class.
+    totals: NDArray[np.float64]  # WEIGHT to PRIOR_WEIGHT, by class.
     keep: float = 1.0  # The share of earlier counts that outlasts a drift.
 
 
@@ -46,7 +49,7 @@ class Table:
         self._rows = np.empty(0, np.int32)  # with the row of each. Rows are in order of arrival.
         self._frequencies: Floats = np.empty(0, np.float32)
         self._cells: Floats = np.empty((2, 0, 0), np.float32)
-        self.totals = np.zeros((5, 0))
+        self.totals = np.zeros((PRIOR_WEIGHT + 1, 0))
         self.read = 0.0
         self._unfaded = (0.0, 0.0)  # Posts taught and read since their counts last faded.
         if state:

@@ -13,7 +13,8 @@ from topicstorm.posts import Posts, factorize, flatten, stable_hashes
 
 Keys = NDArray[np.uint64]
 
-_ROW_BITS = 24  # A term's key is the rest of its hash, so that one sort orders (term, post) pairs.
+_ROW_BITS = np.uint64(24)  # A term's key is the rest of its hash, so that one sort orders (term, post) pairs.
+_ROW_MASK = np.uint64((1 << 24) - 1)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _PIECE_LETTERS = range(12, 3, -1)
 
@@ -67,7 +68,7 @@ class Features:
     def of_pairs(cls, pairs: Keys, count: int) -> "Features":
         keys = pairs >> _ROW_BITS
         starts = np.flatnonzero(first_of_runs(keys))
-        rows = (pairs & np.uint64((1 << _ROW_BITS) - 1)).astype(np.int32)
+        rows = (pairs & _ROW_MASK).astype(np.int32)
         ends = np.append(starts, len(pairs)).astype(np.int32)
         uses = sparse.csc_array((np.ones(len(rows), bool), rows, ends), (count, len(starts))).tocsr()
         return cls(keys[starts], uses.indices, uses.indptr, _rows(uses.indptr))
@@ -78,7 +79,7 @@ def _rows(offsets: NDArray[np.integer]) -> Indices:
 
 
 def _pairs(keys: Keys, rows: Indices) -> Keys:
-    return keys << _ROW_BITS | rows.view(np.uint64)
+    return np.asarray(keys << _ROW_BITS | rows.view(np.uint64))
 
 
 def _term_pairs(lists: pl.Series) -> Keys:

@@ -43,7 +43,7 @@ class HybridState(Struct):
 
 
 def _ids(names: Iterable[str]) -> Keys:
-    return stable_hashes(names) >> 32
+    return stable_hashes(names) >> np.uint64(32)
 
 
 def count_pairs(hashtags: Uses, seeds: Uses, fresh: NDArray[np.bool_]) -> Pairs:

@@ -19,6 +19,7 @@ _AMPLE_EVIDENCE = 0.35  # A post with this much is never turned away.
 _TYPICAL = 0.75  # Taught posts above this quantile stand for those that surely belong to a class.
 _COST_OF_SILENCE = 3.0  # Turning away a post that belongs is this much worse than keeping one that does not.
 _COST_OF_NOT_LEARNING = 1.5
+_LEAST_GAIN = 0.05  # Fewer strays than this share may be no more than the ways in which seeded posts differ.
 
 _DRIFT_RATIO = 0.75  # A drift is a fall to this share of the expected accuracy,
 _DRIFT_LOG_ODDS = 20.0  # shown with this much certainty.
@@ -103,7 +104,7 @@ class Judgement(Struct):
 
         def passes(cost: float) -> Flags:
             gain = (others / others[-1] - cost * members)[:-1]
-            return bins > (gain.argmax() if gain.max() > 0.03 else -1)
+            return bins > (gain.argmax() if gain.max() > _LEAST_GAIN else -1)
 
         return passes(_COST_OF_SILENCE), passes(_COST_OF_NOT_LEARNING)
 
@@ -111,10 +112,10 @@ class Judgement(Struct):
 def _probability_bins(probabilities: Reals) -> Indices:
     """Even steps of log odds, from 1 in 20 to 150 to 1."""
     bounded = np.minimum(np.maximum(probabilities, 0.05), 0.993)
-    return ((np.log(bounded / (1 - bounded)) + 3) * (_BINS / 8)).astype(np.intp)
+    return np.asarray((np.log(bounded / (1 - bounded)) + 3) * (_BINS / 8), np.intp)
 
 
 def _evidence_bins(evidence: Reals) -> Indices:
     """Steps of a factor of 1.4. The top bin is for ample evidence."""
     steps = 2 * np.log2(np.maximum(evidence, 1e-9) / _AMPLE_EVIDENCE) + _BINS - 1
-    return np.minimum(np.maximum(steps, 0), _BINS - 1).astype(np.intp)
+    return np.asarray(np.minimum(np.maximum(steps, 0), _BINS - 1), np.intp)

@@ -8,7 +8,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicstorm.classify.classes import NO_CLASS, Indices
-from topicstorm.classify.counts import GUESSED, LABELLED, TAUGHT, USES, WEIGHT, Counts, Floats, Table
+from topicstorm.classify.counts import (
+    GUESS_USES,
+    GUESSED,
+    LABELLED,
+    TAUGHT,
+    USES,
+    WEIGHT,
+    Counts,
+    Floats,
+    Table,
+)
 from topicstorm.classify.features import Features, Keys, locate
 from topicstorm.classify.judgement import Flags, Judgement
 
@@ -85,7 +95,7 @@ class Learner(ABC):
         teachers = np.append(teachers, len(targets))
         start = 0
         while start < len(targets):
-            quota = np.searchsorted(teachers, start) + int(self._settled) // _STEP_GROWTH
+            quota = int(np.searchsorted(teachers, start)) + int(self._settled) // _STEP_GROWTH
             last = min(teachers[min(quota, len(teachers) - 1)], doublings[np.searchsorted(doublings, start)])
             start = self.advance(self._step(start, min(last + 1, start + MAX_STEP, len(targets))))
 
@@ -121,12 +131,16 @@ class Learner(ABC):
 
     def live(self) -> Flags:
         """The classes that can be given: not those whose first label is still to come."""
-        return np.logical_or(self._hinted, self.totals[TAUGHT] > 0)
+        live: Flags = self._hinted | (self.totals[TAUGHT] > 0)
+        return live
 
     def learn(self, posts: slice, classes: Indices, weights: Floats, taught: Flags) -> None:
         """A post with a weight that is not `taught` is a guess."""
         classes = self._learned_as[posts] = np.maximum(classes, 0)
-        self._amounts[WEIGHT, posts], self._amounts[USES, posts] = weights, taught
+        self._amounts[WEIGHT, posts], self._amounts[USES, posts] = (
+            weights,
+            np.maximum(taught, (weights > 0) * GUESS_USES),
+        )
         entries = self.entries(posts)
         rows = self.features.rows[entries]
         places = self.features.columns[entries] * self.width + self._learned_as.take(rows)
@@ -135,15 +149,19 @@ class Learner(ABC):
         lengths = np.diff(self.features.offsets[posts.start : posts.stop + 1])
         gains = {
             WEIGHT: weights * lengths,
-            USES: taught * lengths,
+            USES: self._amounts[USES, posts] * lengths,
             TAUGHT: taught,
             LABELLED: taught & ~self.material.seeded[posts],
             GUESSED: ~taught & (weights > 0),
         }
-        gained = np.array([np.bincount(classes, gain, self.width) for gain in gains.values()])
-        self.totals += gained
-        self._gained += gained
-        self._settled += gained[TAUGHT].sum()
+        for row, gain in gains.items():
+            self.gain(row, np.bincount(classes, gain, self.width))
+        self._settled += np.count_nonzero(taught)
+
+    def gain(self, row: int, amounts: NDArray[np.number]) -> None:
+        """Add to one of each class's totals."""
+        self.totals[row] += amounts
+        self._gained[row] += amounts
 
     def forget(self, keep: float) -> None:
         for counts in (self.cells, self.totals, self._gained, self._amounts):

@@ -1,0 +1,111 @@
+"""`topicstorm evaluate`: measure the classes and topics of a user's own posts."""
+
+import tempfile
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from topicstorm.cli.options import TaskOptions
+from topicstorm.cli.reading import ReadingOptions
+from topicstorm.cli.terminal import show_progress, table
+
+if TYPE_CHECKING:
+    from topicstorm.evaluation.classifiers import Comparison, Gain, SeedScores
+    from topicstorm.evaluation.report import Evaluation
+
+
+def evaluate(
+    files: Annotated[list[str], Argument(metavar="FILE...", help="Files of posts, or - for standard input.")],
+    task: TaskOptions,
+    reading: ReadingOptions,
+    as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+) -> None:
+    """Compare features and classifiers on labelled posts, and score the topics."""
+    from msgspec import json
+
+    from topicstorm.embedded import Run
+    from topicstorm.evaluation import report
+    from topicstorm.settings import Task
+    from topicstorm.sources.files import read_files
+    from topicstorm.store.folder import FolderWriter
+
+    settings = task.settings()
+    batches = read_files(files, reading.read_options())
+    with tempfile.TemporaryDirectory(prefix="topicstorm-") as scratch, show_progress() as progress:
+        with FolderWriter(scratch) as writer:
+            job = Run(Task(**settings), [writer], progress)
+            summary = job.work_through(batches, pick_window="window_seconds" not in settings)
+        progress("Evaluating", summary.used, None)
+        evaluation = report.evaluate(writer.results)
+    typer.echo(json.format(json.encode(evaluation)) if as_json else "\n".join(_describe(evaluation)))
+
+
+def _describe(evaluation: "Evaluation") -> Iterator[str]:
+    from topicstorm.evaluation.classifiers import MIN_TEXTS
+    from topicstorm.settings import format_duration
+
+    yield f"{evaluation.posts:,} posts were used, and {evaluation.rejected:,} records rejected.\n"
+    if evaluation.classification:
+        yield from _describe_comparison(evaluation.classification)
+    else:
+        yield (
+            f"Classifiers were not compared: that needs {MIN_TEXTS} distinct labelled texts, of two classes "
+            "or more. If the labels have another name, give --label-column."
+        )
+    if topics := evaluation.topics:
+        length = format_duration(evaluation.window_seconds)
+        yield f"\nTopics, as the mean of {len(evaluation.windows):,} windows of {length}"
+        yield table(
+            [
+                ("topics in a window", f"{topics.topics:.1f}", ""),
+                ("coverage", f"{topics.coverage:.3f}", "the share of posts that have a topic"),
+                ("coherence", f"{topics.coherence:.3f}", "NPMI of top words: 0 is chance, 1 always together"),
+                ("diversity", f"{topics.diversity:.3f}", "the share of top words that are distinct"),
+            ]
+        )
+    else:
+        yield "\nNo window has enough posts for topics. Give a longer --window."
+
+
+def _describe_comparison(found: "Comparison") -> Iterator[str]:
+    yield (
+        f"Accuracy (macro-F1) on the last {found.tested:,} of {found.texts:,} distinct texts, shuffled, "
+        f"in {found.classes:,} classes"
+    )
+    rows: dict[str, list[str]] = {}
+    for score in found.scores:
+        rows.setdefault(score.features, []).append(f"{score.accuracy:.3f} ({score.macro_f1:.3f})")
+    learners = dict.fromkeys(score.learner for score in found.scores)
+    yield table([("", *learners), *((features, *cells) for features, cells in rows.items())])
+    source = "words drawn from the training labels" if found.derived_seeds else "the ontology"
+    yield f"Always giving the commonest class scores {found.baseline:.3f}."
+    yield (
+        f"{found.with_hashtags:.0%} of the texts have hashtags. "
+        f"The hybrid set has {len(found.hybrid_hashtags):,}, seeded by {source}."
+    )
+    yield f"Hybrid hashtags in place of all hashtags: {_describe_gain(found.hybrid_gain)}."
+    if found.from_seeds:
+        yield from _describe_seeds(found.from_seeds)
+    elif not found.derived_seeds:
+        yield "The ontology alone was not scored: none of its classes is among the tested labels."
+
+
+def _describe_seeds(found: "SeedScores") -> Iterator[str]:
+    yield "\nFrom the ontology alone, with the labels hidden"
+    rows = [
+        ("accuracy with seeds only", found.accuracy_without_hybrid),
+        ("accuracy with hybrid hashtags too", found.accuracy),
+        ("given no class, of the texts in its classes", found.turned_away),
+        (f"given no class, of the {found.others:,} other texts", found.others_turned_away),
+    ]
+    yield table([(name, f"{value:.3f}") for name, value in rows if value is not None])
+    yield f"Hybrid hashtags as teachers: {_describe_gain(found.hybrid_gain)}."
+
+
+def _describe_gain(gain: "Gain") -> str:
+    verdict = "better" if gain.difference > 0 else "worse"
+    if abs(gain.difference) <= gain.margin:
+        verdict = "no clear difference"
+    return f"{gain.difference:+.3f} ± {gain.margin:.3f} accuracy, {verdict}"

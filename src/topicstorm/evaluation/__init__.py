@@ -1,0 +1,1 @@
+"""`topicstorm evaluate`: how good the classes and topics of a user's own posts are."""
