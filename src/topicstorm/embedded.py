@@ -48,9 +48,14 @@ class Run:
                 self._save_now_and_then(pipeline)
         return self._finish(pipeline, "completed")
 
-    def follow(self, batches: Iterable[Batch], interrupted: Callable[[], bool] = lambda: False) -> Summary:
+    def follow(
+        self,
+        batches: Iterable[Batch],
+        interrupted: Callable[[], bool] = lambda: False,
+        origin: Origin = "live",
+    ) -> Summary:
         """Take posts as they arrive, and close windows by their clock, until the stream ends."""
-        pipeline, clock = self._start("live"), PartitionClock()
+        pipeline, clock = self._start(origin), PartitionClock()
         sweep_at = time.monotonic() + SWEEP_SECONDS
         for batch in batches:
             now = time.time_ns() // 1_000_000

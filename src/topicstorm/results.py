@@ -1,9 +1,9 @@
 """The documents that a task produces. Stores keep them as JSON, and dashboards read nothing else."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, to_builtins
 
 from topicstorm.settings import Task
 
@@ -132,6 +132,16 @@ class Window(Struct, kw_only=True):
     def start(self) -> int:
         """In seconds since the epoch, as in a post's `window` column."""
         return int(self.window.timestamp())
+
+    def rows(self, name: str) -> list[dict[str, Any]]:
+        """One of its lists, as the rows of a table. A forecast has a row for each window ahead."""
+        if name != "forecasts":
+            return list(to_builtins(getattr(self, name)))
+        return [
+            {"topic": made.topic, "ahead": ahead, "posts": posts, "low": low, "high": high}
+            for made in self.forecasts
+            for ahead, (posts, low, high) in enumerate(zip(made.posts, made.low, made.high, strict=True), 1)
+        ]
 
 
 class Receipt(Struct):

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
+from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import ClusterOptions
 from topicstorm.cli.reading import ReadingOptions
-from topicstorm.cli.run import FilesArgument, FollowOption, catch_interruption, open_input
+from topicstorm.cli.run import FilesArgument, FollowOption, open_input
 from topicstorm.cli.terminal import printable, show_progress
 from topicstorm.errors import UsageError
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from topicstorm.cli import bench, cluster, doctor, kafka, results, run, tasks, topology
+from topicstorm.cli import bench, cluster, doctor, evaluate, kafka, results, run, serve, tasks, topology
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
 from topicstorm.threads import use_one_thread
@@ -20,6 +20,8 @@ app = typer.Typer(
 for command in (
     run.run,
     run.demo,
+    evaluate.evaluate,
+    serve.serve,
     topology.submit,
     kafka.produce,
     results.export,

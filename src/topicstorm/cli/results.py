@@ -12,9 +12,10 @@ from typer import Option
 from topicstorm.cli.kafka import late_advice
 from topicstorm.cli.options import ClusterOptions, RedisOptions
 from topicstorm.cli.terminal import printable
-from topicstorm.errors import ServiceError
+from topicstorm.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
+    from topicstorm.store.base import Results
     from topicstorm.stream.ledger import Ledger
 
 MANY_LATE = 0.01
@@ -28,22 +29,46 @@ def export(
         Option("--wait", help="First let the topology finish what Kafka holds, and close ended windows."),
     ] = False,
     name: Annotated[str | None, Option(help="The task.", show_default="the only one, or default")] = None,
+    csv: Annotated[bool, Option("--csv", help="Write CSV tables instead of a result folder.")] = False,
+    folder: Annotated[
+        Path | None, Option("--from", help="Read this result folder instead of Redis.", metavar="DIR")
+    ] = None,
 ) -> None:
-    """Copy a task's results from Redis to a folder."""
+    """Copy a task's results from Redis to a folder, with report.html, or to CSV tables."""
     from topicstorm.cli.summary import summarize
     from topicstorm.store.base import copy_results
-    from topicstorm.store.folder import FolderWriter
+    from topicstorm.store.folder import FolderResults, FolderWriter
+    from topicstorm.web.report import write_report
+    from topicstorm.web.tables import write_tables
+
+    if folder and (source.redis or wait or name):
+        raise UsageError("--from reads a folder, so --redis, --wait and --name do not apply. Drop them.")
+
+    def read() -> "Results":
+        return FolderResults(folder) if folder else _task_in_redis(source, name, wait)
+
+    if csv:
+        results = read()
+        notes = results.summary().notes
+        write_tables(results, out)
+        typer.echo("\n".join([*notes, f"The tables are in {out}"]))
+        return
+    with FolderWriter(out) as writer:
+        copy_results(read(), writer)
+    write_report(writer.results, out)
+    typer.echo(f"{summarize(writer.results)}\n\nThe results are in {out}")
+
+
+def _task_in_redis(source: RedisOptions, name: str | None, wait: bool) -> "Results":
     from topicstorm.store.tasks import Tasks
     from topicstorm.stream.ledger import Ledger
 
     client = source.client()
     names = Tasks(client).names()
     ledger = Ledger(client, name or (names[0] if len(names) == 1 else "default"))
-    with FolderWriter(out) as writer:
-        if ledger.view().record.origin == "kafka" and wait:
-            _wait(source, ledger)
-        copy_results(ledger.results, writer)
-    typer.echo(f"{summarize(writer.results)}\n\nThe results are in {out}")
+    if ledger.view().record.origin == "kafka" and wait:
+        _wait(source, ledger)
+    return ledger.results
 
 
 def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:

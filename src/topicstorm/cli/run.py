@@ -1,20 +1,20 @@
 """`topicstorm run` and `topicstorm demo`: the whole job in one process."""
 
-import signal
+import sys
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import NameOption, TaskOptions
 from topicstorm.cli.reading import ReadingOptions
+from topicstorm.cli.serve import ServerOptions
 from topicstorm.cli.terminal import show_progress
 from topicstorm.errors import UsageError
 
@@ -28,37 +28,56 @@ FilesArgument = Annotated[
 OutOption = Annotated[Path | None, Option(help="Write the results to this folder.", metavar="DIR")]
 FollowOption = Annotated[bool, Option("--follow", help="Standard input is a live stream.")]
 
-DEMO_WINDOWS, DEMO_POSTS_PER_WINDOW = 16, 1500
+SCRIPTED_DEMO_SECONDS, DEMO_SECONDS = 60, 3600
 
 
 def run(
     files: FilesArgument,
     task: TaskOptions,
     reading: ReadingOptions,
+    server: ServerOptions,
     out: OutOption = None,
     redis: Annotated[str | None, Option(help="Write the results to this Redis.", metavar="URL")] = None,
     follow: FollowOption = False,
     name: NameOption = "default",
+    serve: Annotated[
+        bool, Option("--serve", help="Show the results in the console as they come, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Find the topics of some posts, and what changed. Needs no server."""
+    if not serve and server != ServerOptions():
+        raise UsageError("--host and --port are for the console. Add --serve, or drop them.")
     settings = task.settings() | {"name": name}
     batches, live = open_input(files, reading, follow)
-    _work(batches, settings, out, redis, live)
+    _work(batches, settings, out, redis, live=live, server=server if serve else None, linger=serve)
 
 
-def demo(task: TaskOptions, out: OutOption = None) -> None:
-    """Run on a generated stream whose stories are born, merge, split and die."""
+def demo(
+    task: TaskOptions,
+    server: ServerOptions,
+    out: OutOption = None,
+    serve: Annotated[
+        bool | None,
+        Option(
+            help="Play the stream in the console until Ctrl-C, or only print its summary.",
+            show_default=f"serve; off a terminal, for {SCRIPTED_DEMO_SECONDS} s",
+        ),
+    ] = None,
+) -> None:
+    """Watch a generated stream whose stories are born, merge, split and die."""
     from topicstorm.settings import STREAM_WINDOW_SECONDS
-    from topicstorm.sources.generated import generate_posts
-    from topicstorm.sources.records import parse_records
+    from topicstorm.sources.demo import play
 
     settings = {"name": "demo", "window_seconds": STREAM_WINDOW_SECONDS, **task.settings()}
-    length = settings["window_seconds"]
-    records = generate_posts(
-        DEMO_POSTS_PER_WINDOW, length, (int(time.time()) // length - DEMO_WINDOWS) * length
-    )
     typer.echo("These posts are generated: an imaginary town's news.", err=True)
-    _work([parse_records(list(islice(records, DEMO_WINDOWS * DEMO_POSTS_PER_WINDOW)), str)], settings, out)
+    if serve is False:
+        return _work(play(settings["window_seconds"], 0), settings, out)
+    if not (watched := serve or sys.stdout.isatty()):
+        typer.echo(
+            f"With no terminal, it ends in {SCRIPTED_DEMO_SECONDS} s. --serve keeps it going.", err=True
+        )
+    batches = play(settings["window_seconds"], DEMO_SECONDS if watched else SCRIPTED_DEMO_SECONDS)
+    return _work(batches, settings, out, live=True, server=server, linger=watched, repeatable=True)
 
 
 def open_input(files: list[str], reading: ReadingOptions, follow: bool) -> tuple[Iterable["Batch"], bool]:
@@ -73,43 +92,27 @@ def open_input(files: list[str], reading: ReadingOptions, follow: bool) -> tuple
     return live.follow(files[0]), True
 
 
-@contextmanager
-def catch_interruption() -> Iterator[Callable[[], bool]]:
-    """Let a live stream end cleanly at the first Ctrl-C or SIGTERM. A second one acts as usual."""
-    caught = threading.Event()
-    usual = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-
-    def restore() -> None:
-        for number, handler in usual.items():
-            signal.signal(number, handler)
-
-    def catch(*_: object) -> None:
-        caught.set()
-        restore()
-
-    for number in usual:
-        signal.signal(number, catch)
-    try:
-        yield caught.is_set
-    finally:
-        restore()
-
-
 def _work(
     batches: Iterable["Batch"],
     settings: dict[str, Any],
     out: Path | None,
     redis: str | None = None,
+    *,
     live: bool = False,
+    server: ServerOptions | None = None,
+    linger: bool = False,
+    repeatable: bool = False,
 ) -> None:
+    """`linger` keeps the server up after the input ends. A `repeatable` stream's folder can be replaced."""
     from topicstorm.cli.summary import summarize
     from topicstorm.embedded import Run
     from topicstorm.settings import Task
     from topicstorm.store.base import Writer
     from topicstorm.store.folder import FolderWriter
+    from topicstorm.web.report import write_report
 
     task = Task(**settings)
-    with tempfile.TemporaryDirectory(prefix="topicstorm-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="topicstorm-") as scratch, ExitStack() as serving:
         with ExitStack() as stack:
             writers: list[Writer] = []
             if redis:
@@ -118,12 +121,28 @@ def _work(
 
                 writers.append(stack.enter_context(RedisWriter(open_redis(redis), task.name)))
             if out or not redis:
-                writers.append(stack.enter_context(FolderWriter(out or scratch, live=live)))
+                writers.append(
+                    stack.enter_context(FolderWriter(out or scratch, live=live and not repeatable))
+                )
+            if server:
+                from topicstorm.web.sites import RunSite
+
+                serving.enter_context(server.serving(RunSite(writers[0].results, starting=True), browse=True))
             job = Run(task, writers, stack.enter_context(show_progress()))
             if live:
-                job.follow(batches, stack.enter_context(catch_interruption()))
+                job.follow(
+                    batches,
+                    stack.enter_context(catch_interruption()),
+                    origin="files" if repeatable else "live",
+                )
             else:
                 job.work_through(batches, pick_window="window_seconds" not in settings)
         typer.echo(summarize(writers[-1].results))
-    if out:
-        typer.echo(f"\nThe results are in {out}")
+        if out:
+            write_report(writers[-1].results, out)
+            typer.echo(f"\nThe results are in {out}. Open or pass on {out / 'report.html'}")
+        if linger and job.summary.state == "completed":
+            with catch_interruption() as interrupted:
+                typer.echo("\nThe console is still up. Ctrl-C ends it.", err=True)
+                while not interrupted():
+                    time.sleep(0.1)

@@ -94,7 +94,7 @@ class FolderResults(Results):
 
     def _window(self, start: int) -> Window | None:
         extent = self._extents()[1].get(start)
-        return extent and self._read_window(extent)
+        return self._read_window(extent) if extent else None
 
     def _read_window(self, extent: _Extent) -> Window:
         return self._decode("windows.jsonl", self._read("windows.jsonl", extent.document), Window)
@@ -189,8 +189,7 @@ class FolderWriter(Writer):
     def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
         window = without_examples(window, self._deleted)
         for name in FLAT:
-            items = _steps(window) if name == "forecasts" else msgspec.to_builtins(getattr(window, name))
-            self._append(name, ({"window": window.window, **item} for item in items))
+            self._append(name, ({"window": window.window, **row} for row in window.rows(name)))
         extent = _Extent(window.start, self._append("windows", [window]), self._append_posts(posts))
         self._append("index", [extent])
 
@@ -252,13 +251,6 @@ class FolderWriter(Writer):
                 _as_written(posts).write_ndjson(file)
         file.flush()
         return start, file.seek(0, 2) - start
-
-
-def _steps(window: Window) -> Iterator[dict[str, object]]:
-    for forecast in window.forecasts:
-        steps = zip(forecast.posts, forecast.low, forecast.high, strict=True)
-        for ahead, (posts, low, high) in enumerate(steps, 1):
-            yield {"topic": forecast.topic, "ahead": ahead, "posts": posts, "low": low, "high": high}
 
 
 def _as_written(posts: Posts) -> Posts:

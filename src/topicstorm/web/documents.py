@@ -1,0 +1,142 @@
+"""What the API sends and takes, beside the documents of `topicstorm.results`."""
+
+from datetime import datetime
+from itertools import islice
+
+import msgspec
+from msgspec import Struct
+
+from topicstorm.results import Event, Rejection, Summary, Surge, TaskError, TaskState, Window
+from topicstorm.settings import Ontology, Task
+from topicstorm.steering import Action, steered
+from topicstorm.store.base import Results
+
+
+class TopicOutline(Struct, kw_only=True, gc=False):
+    topic: str
+    name: str
+    words: list[str]
+    hashtags: list[str]
+    posts: int
+    classes: dict[str, int]
+
+
+class Outline(Struct, kw_only=True):
+    """As much of a window as it takes to draw and search a long history. Continuations are left out."""
+
+    window: datetime
+    posts: int
+    assigned: int
+    classes: dict[str, int]
+    thin: bool
+    partial: bool
+    sampled: float
+    topics: list[TopicOutline]
+    events: list[Event]
+    surges: list[Surge]
+
+
+def outline_of(window: Window) -> Outline:
+    outline = msgspec.convert(window, Outline, from_attributes=True)
+    outline.events = [event for event in window.events if event.kind != "continuation"]
+    return outline
+
+
+class Status(Struct, kw_only=True):
+    """All that changes as a task runs, but for the windows themselves."""
+
+    summary: Summary
+    span: tuple[int, int] | None  # The starts of the first and last closed windows, in seconds.
+    steering: list[Action]
+    names: dict[str, str]  # What topics have been renamed to.
+    muted: list[str]  # These three are the task's settings once its steering is applied.
+    rejected_hashtags: list[str]
+    ontology: Ontology
+    deleted: int  # Posts whose text is hidden, and not yet erased.
+
+
+def status_of(results: Results) -> Status:
+    summary, actions = results.summary(), results.steering()
+    task = steered(summary.task, actions)
+    return Status(
+        summary=summary,
+        span=results.span(),
+        steering=actions,
+        names=topic_names(actions),
+        muted=task.muted,
+        rejected_hashtags=task.rejected_hashtags,
+        ontology=task.ontology,
+        deleted=len(results.deleted()),
+    )
+
+
+def topic_names(actions: list[Action]) -> dict[str, str]:
+    return {
+        action.target: action.value for action in actions if action.kind == "rename" and not action.undone
+    }
+
+
+def corrections(actions: list[Action]) -> dict[tuple[int | None, str], str]:
+    """The class that an analyst gave, by a post's window and id."""
+    return {
+        (action.window, action.target): action.value
+        for action in actions
+        if action.kind == "correct" and not action.undone
+    }
+
+
+class TaskLine(Struct, kw_only=True):
+    task: Task
+    state: TaskState
+    used: int
+    updated: datetime | None
+    errors: int
+
+
+class Overview(Struct, kw_only=True):
+    """What this server shows, and what it can do."""
+
+    tasks: list[TaskLine]
+    manages_tasks: bool  # False on a folder, which has no receiver either.
+    components: dict[str, list[str]]  # The cleaners, classifiers, miners and trackers to choose from.
+
+
+class Post(Struct, kw_only=True):
+    id: str
+    window: datetime
+    created_at: datetime
+    text: str
+    author: str | None
+    hashtags: list[str]
+    topic: str | None
+    predicted: str | None = msgspec.field(name="class")
+    confidence: float | None
+    label: str | None  # Its true class, where it came with one.
+    corrected: str | None  # The class that an analyst gave it.
+
+
+class PostPage(Struct, kw_only=True):
+    posts: list[Post]  # Newest first.
+    next: str | None  # The `cursor` that goes on from here. A page may be short, or empty, and have one.
+
+
+class Health(Struct, kw_only=True):
+    rejections: list[Rejection]  # The last 100 of the first 1,000 that the store holds, oldest first.
+    errors: list[TaskError]
+
+
+def health_of(results: Results) -> Health:
+    return Health(rejections=list(islice(results.rejections(), 1000))[-100:], errors=results.errors())
+
+
+class Lag(Struct, kw_only=True):
+    partitions: dict[int, int] | None  # Records yet to be read. None for a task that is not reading Kafka.
+
+
+class Received(Struct, kw_only=True):
+    result: str = "success"
+    records: int
+
+
+class Problem(Struct):
+    error: str

@@ -1,0 +1,73 @@
+// The header: the views, the task, its state, exports and the theme.
+
+import { byId, h, replace, toast } from "./dom.js";
+import { count, duration } from "./format.js";
+import { link } from "./route.js";
+import { source } from "./source.js";
+
+const TABLES = ["topics", "events", "posts", "windows", "trends", "surges", "forecasts", "relations"];
+const state = h("span.state");
+let drawn;
+
+export function drawHeader({ views, view, model, overview, togglePause, isPaused, redraw }) {
+  const names = overview?.tasks.map(({ task }) => task.name) ?? [];
+  const key = JSON.stringify([location.hash, names, model?.task, model?.status && model.isRunning, isPaused]);
+  if (key === drawn) return; // Or an open menu would close.
+  drawn = key;
+  const tab = (name, title, href) => h("a", { href, "aria-current": name === view && "page" }, title);
+  const onchange = (event) => (location.hash = `#/${event.target.value}/${Object.hasOwn(views, view) ? view : "changes"}`);
+  const nav = h("nav", {}, model && Object.entries(views).map(([name, { title }]) => tab(name, title, link(name))),
+    overview?.manages_tasks && tab("tasks", "Tasks", model ? link("tasks") : "#//tasks"));
+  replace(byId("header"),
+    h("span.brand", {}, h("img", { src: document.querySelector("link[rel=icon]").href, alt: "" }), "topicstorm"),
+    model && (names.length > 1
+      ? h("select", { "aria-label": "Task", onchange }, names.map((name) => h("option", { selected: name === model.task }, name)))
+      : h("span.task", {}, model.task)),
+    nav,
+    h("div.row.tools", {}, state,
+      model?.status && model.isRunning && !source.isReport && h("button.small", { onclick: togglePause }, isPaused ? "Resume" : "Pause"),
+      model && !source.isReport && exports(model.task),
+      h("button.small", { "aria-label": "Switch between light and dark", onclick: () => { switchTheme(); redraw(); } }, "◐")));
+  const current = nav.querySelector("[aria-current]");
+  if (current) nav.scrollLeft = current.offsetLeft - nav.offsetLeft - nav.clientWidth / 3;
+}
+
+export function drawState(model, problem, isPaused) {
+  const summary = model?.status?.summary;
+  const name = problem ? "disconnected" : source.isReport ? "report" : isPaused ? "paused" : summary?.state;
+  state.dataset.state = name ?? "";
+  replace(state, name === "running" ? "live" : name,
+    summary && h("small.wide-only", {}, `${count(summary.used, "post")} · ${duration(model.step)} windows · UTC`));
+}
+
+function exports(task) {
+  const item = (file, label) => h("button", {
+    onclick() {
+      menu.open = false;
+      source.download(task, file).catch((error) => toast(h("span.problem", {}, error.message)));
+    },
+  }, label);
+  const menu = h("details.menu", {}, h("summary", {}, "Export"),
+    h("div", {}, item("report.html", "Report, in one HTML file"), TABLES.map((name) => item(`${name}.csv`, `${name}.csv`))));
+  return menu;
+}
+
+addEventListener("click", (event) => {
+  for (const menu of document.querySelectorAll("details.menu[open]")) menu.open = menu.contains(event.target);
+});
+
+const system = matchMedia("(prefers-color-scheme: dark)");
+const root = document.documentElement.dataset;
+
+function switchTheme() {
+  root.theme = root.theme === "dark" ? "light" : "dark";
+  if (source.isReport) return; // A file may have no storage.
+  if ((root.theme === "dark") === system.matches) localStorage.removeItem("theme");
+  else localStorage.setItem("theme", root.theme);
+}
+
+export function followTheme(redraw) {
+  const apply = () => (root.theme = (!source.isReport && localStorage.getItem("theme")) || (system.matches ? "dark" : "light"));
+  apply();
+  system.addEventListener("change", () => redraw(apply()));
+}

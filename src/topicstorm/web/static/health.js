@@ -1,0 +1,94 @@
+// Health: what became of every record, how fast they come, and what has failed.
+
+import { chart, date, ink, volumes } from "./charts.js";
+import { h } from "./dom.js";
+import { count, duration, moment, number, percent, seconds, sum } from "./format.js";
+import { card, note, some, stats, table, text } from "./parts.js";
+import { source } from "./source.js";
+
+const RATE_SECONDS = 10;
+const TIMES = ["start", "end"];
+
+export async function health(page) {
+  const { model } = page;
+  const { summary } = model;
+  const { rejections, errors } = await source.health(model.task);
+  const when = (time) => (time ? moment(seconds(time)) : "–");
+  const mined = sum(model.windows, (window) => window.posts);
+  const isLive = model.isRunning && !source.isReport;
+  return h("div.stack", {},
+    stats(
+      ["Read", number(summary.read), "records, of which"],
+      ["Used", number(summary.used), `${number(summary.late)} of them late`],
+      ["Duplicate", number(summary.duplicate), "same id and window"],
+      ["Skipped", number(summary.skipped), "not posts, or not for this task"],
+      ["Rejected", h(summary.rejected ? "span.bad" : "span", {}, number(summary.rejected)), "with reasons below"]),
+    stats(
+      isLive && ["Throughput", `${number(rate(model.readings, Date.now() / 1000))}/s`, `records, over ${RATE_SECONDS} s`],
+      isLive && summary.origin === "kafka" && lag(page),
+      ["Closed windows", number(model.windows.length), `${number(model.windows.filter(({ thin }) => thin).length)} too thin to mine`],
+      isLive && ["Open windows", number(summary.open_windows.length), count(sum(summary.open_windows, ({ posts }) => posts), "post")],
+      ["Coverage", percent(sum(model.windows, (window) => window.assigned) / mined), "of posts have a topic"]),
+    summary.notes.map((line) => note(line)),
+    h("div.halves", {},
+      h("div.stack", {}, failures(page, errors), rejected(page, rejections, summary.rejected), isLive && throughput(model), windows(model)),
+      card("Task", null, table(["Setting", "Value"], [
+        ["state", summary.state], ["last read", when(summary.updated)], ["watermark", when(summary.watermark)], ["window", duration(model.step)],
+        ...Object.entries(summary.task).filter(([name, value]) => name !== "window_seconds" && value != null && typeof value !== "object")
+          .map(([name, value]) => [name.replaceAll("_", " "), text(TIMES.includes(name) ? moment(value) : String(value))]),
+      ]))));
+}
+
+function rate(readings, time) {
+  const last = readings.findLast((reading) => reading.time <= time);
+  const first = readings.findLast((reading) => reading.time <= time - RATE_SECONDS) ?? readings[0];
+  const span = Math.min(RATE_SECONDS + 1, time - first.time);
+  return span < 1 ? null : Math.max(0, last.read - first.read) / span;
+}
+
+/** Kafka may take seconds to answer, so the view shows the last answer and does not wait. */
+function lag({ model, memory }) {
+  memory.asking ??= source.get(`tasks/${model.task}/lag`).then(
+    ({ partitions }) => partitions ? [number(sum(Object.values(partitions))), `records in ${count(Object.keys(partitions).length, "partition")}`] : ["–", "not on this topology"],
+    (error) => [h("span.bad", {}, "unknown"), error.message],
+  ).then((answer) => Object.assign(memory, { lag: answer, asking: null }));
+  return ["Lag", ...(memory.lag ?? ["…", "asking Kafka"])];
+}
+
+function throughput({ readings }) {
+  const times = [...readings.map(({ time }) => time), Date.now() / 1000];
+  const trace = {
+    x: times.map(date), y: times.map((time) => rate(readings, time)), mode: "lines", fill: "tozeroy",
+    line: { color: ink("accent"), width: 1.5 }, hovertemplate: "%{y:,.0f} records a second<extra></extra>",
+  };
+  return card("Records a second", h("small", {}, "Since this page was opened"), chart("throughput", [trace], { height: 170, xaxis: { tickformat: "%X", nticks: 6 } }));
+}
+
+function windows({ windows }) {
+  const x = windows.map(({ start }) => date(start));
+  const traces = [
+    volumes(x, windows.map((window) => window.assigned), ink("accent"), "with a topic"),
+    volumes(x, windows.map((window) => window.posts - window.assigned), "#8a93a3", "without"),
+  ];
+  return windows.length > 0 && card("Posts in each window", h("small", {}, "Grey posts have no topic"),
+    chart("posts in each window", traces, { height: 190, barmode: "stack", hovermode: "x unified", yaxis: { hoverformat: "," } }));
+}
+
+/** It stays open when the view is drawn again. */
+function expandable({ memory }, key, summary, body) {
+  if (!body) return h("div.entry", {}, summary);
+  const ontoggle = (event) => (memory[key] = event.target.open);
+  return h("details.entry", { open: Boolean(memory[key]), ontoggle }, h("summary", {}, summary), h("pre", {}, body));
+}
+
+function failures(page, errors) {
+  const [shown, more] = some(page, "errors", errors.toReversed(), 5, 50);
+  return card("Errors", null, !errors.length && note("None."), shown.map((error) => expandable(page, `${error.at} ${error.component}`,
+    [h("strong.bad", {}, error.component), " ", text(error.message), " ", h("small", {}, moment(seconds(error.at)))], error.trace)), more);
+}
+
+function rejected(page, rejections, total) {
+  const [shown, more] = some(page, "rejections", rejections.toReversed(), 5, 50);
+  return card("Rejected records", total > rejections.length && h("small", {}, `${rejections.length} of ${number(total)}`), !total && note("None."),
+    shown.map(({ place, reason, record }) => expandable(page, `at ${place}`, [h("strong", {}, text(place)), " ", text(reason)], record)), more);
+}
