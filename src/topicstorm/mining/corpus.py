@@ -1,15 +1,22 @@
 """What a miner is given. A miner is a function `(task, corpus)` that returns, with a row for each topic
-and a column for each term, about how many of the topic's posts use the term.
+and a column for each term, about how many of the topic's posts use the term. It may return TimedTopics.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from topicstorm.mining.matrix import TINY, Floats, Terms, inverse_frequency, weigh
+from topicstorm.mining.vocabulary import Aliases
 from topicstorm.posts import Posts
+
+
+class TimedTopics(NamedTuple):
+    topics: Floats
+    activity: Floats  # A row for each topic: its strength in equal steps through the window.
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,9 @@ class Corpus:
 
     posts: Posts  # In a fixed order that looks random. Their `time` column gives the stream's own.
     vocabulary: Terms
+    aliases: Aliases  # Already resolved in `posts`.
+    salience: Floats  # For each term: more for a name or hashtag, less for an emoji.
+    collection_words: list[str]  # Left out of the vocabulary.
     counts: csr_array  # A row for each post, a column for each term: 1 where the post uses it.
     shares: Floats  # The share of the posts that use each term.
     earlier_shares: Floats  # The same in the previous window.
@@ -26,7 +36,7 @@ class Corpus:
 
     @cached_property
     def idf(self) -> Floats:
-        return inverse_frequency(self.shares)
+        return inverse_frequency(self.shares) * self.salience
 
     @cached_property
     def vectors(self) -> csr_array:

@@ -32,6 +32,7 @@ def describe_topics(
     chosen = texts["index"].filter(np.arange(len(texts)) - np.searchsorted(places, places) < READ_TEXTS)
     unmuted = placed.select("place", "id", "text", "terms", "words")[chosen]
     read = without_muted(task, unmuted)
+    read = read.with_columns(model.aliases.resolve(read["terms"]))
     uses = _keyword_uses(model, read, min(2 * task.keywords + 5, KEYWORDS))
 
     words, phrases = _words(model, uses), _phrases(read, uses)

@@ -28,8 +28,8 @@ ALPHA = 0.1
 BETA = 0.05
 DISCOUNT = 0.2  # What a topic's previous window weighs beside this one.
 E_STEP_ROUNDS = 2
-POSTS_PER_SEED = 12
-MIN_SEEDS, MAX_SEEDS = 6, 120
+POSTS_PER_SEED = 8
+MIN_SEEDS, MAX_SEEDS = 6, 200
 MIN_CLUSTER = 3
 ROUNDS = 2
 
@@ -65,11 +65,12 @@ def _find_clusters(corpus: Corpus, wanted: int | None) -> tuple[Clusters, Floats
 
     # A first joining shows which terms tell stories apart. The one that counts leans on those.
     draft = join(corpus.vectors, shards, ancestors, wanted)
-    vectors = weigh(corpus.counts, corpus.emphasis(sum_by_label(corpus.counts, *draft)))
+    emphasis = corpus.emphasis(sum_by_label(corpus.counts, *draft))
+    vectors = weigh(corpus.counts, emphasis)
     shards = refine(vectors, shards, 1).at_least(MIN_CLUSTER)
     clusters = refine(vectors, join(vectors, shards, ancestors, wanted), ROUNDS).at_least(2)
     if clusters.total and not wanted:
-        clusters = Clusters(*keep_labels(clusters.labels, are_topics(corpus, clusters)))
+        clusters = Clusters(*keep_labels(clusters.labels, are_topics(corpus, clusters, emphasis)))
     return clusters, fits_of(vectors, clusters)
 
 

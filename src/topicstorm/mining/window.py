@@ -2,19 +2,24 @@
 
 import numpy as np
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from topicstorm.components import load_component
-from topicstorm.mining.corpus import Corpus
+from topicstorm.mining.collection import are_collection_terms, find_collection_words
+from topicstorm.mining.corpus import Corpus, TimedTopics
 from topicstorm.mining.keywords import Keywords
-from topicstorm.mining.matrix import Floats, Terms, cosines, count_terms, find_terms, look_up
+from topicstorm.mining.matrix import Floats, Terms, cosines, count_terms, look_up
 from topicstorm.mining.model import TopicModel, build_model
 from topicstorm.mining.muting import without_muted
-from topicstorm.posts import Posts, flatten
+from topicstorm.mining.pruning import prune_vocabulary
+from topicstorm.mining.vocabulary import choose_vocabulary, salience
+from topicstorm.posts import Posts
 from topicstorm.settings import Task
 
 SAMPLE_SIZE = 6000
 MIN_TEXTS = 20
-MAX_VOCABULARY = 20_000
+LULL = 0.2  # Of the usual volume.
+TEXTS_PER_TOPIC = 15
 MAX_DORMANT = 50
 SUPERSEDED = 0.3  # An earlier topic with this cosine to a new one is no longer needed as a seed.
 
@@ -24,6 +29,8 @@ class MiningState(Struct, frozen=True):
     live: int = 0  # How many are the last window's.
     vocabulary: Terms = field(default_factory=lambda: np.zeros(0, np.uint64))
     shares: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
+    collection_words: list[str] | None = None  # None until a window has been mined.
+    usual_texts: int = 0
 
 
 def draw_sample(posts: Posts) -> Posts:
@@ -35,36 +42,47 @@ def draw_sample(posts: Posts) -> Posts:
 def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningState, TopicModel | None]:
     """The next state and the window's topics, or None where it has too few texts to tell."""
     corpus = build_corpus(task, state, sample)
-    if len(corpus.posts) < MIN_TEXTS or not len(corpus.vocabulary):
-        return state, None
-    topics = np.asarray(load_component("miner", task.miner)(task, corpus), np.float32)
-    model = build_model(corpus, topics)
+    # In a sudden lull the topics could not show themselves. If it lasts, it becomes the usual volume.
+    needed = max(MIN_TEXTS, min(LULL * state.usual_texts, TEXTS_PER_TOPIC * state.live))
+    if len(corpus.posts) < needed or not len(corpus.vocabulary):
+        return replace(state, usual_texts=state.usual_texts // 2), None
+    found = load_component("miner", task.miner)(task, corpus)
+    topics, activity = found if isinstance(found, TimedTopics) else (found, None)
+    model = build_model(corpus, np.asarray(topics, np.float32), activity)
     likeness = cosines(corpus.known, model.keywords.over(corpus.vocabulary), corpus.idf)
     dormant = np.flatnonzero(likeness.max(axis=1, initial=0) < SUPERSEDED)[:MAX_DORMANT]
-    known = model.keywords.followed_by(state.known.take(dormant))
-    return MiningState(known, len(model), corpus.vocabulary, corpus.shares), model
+    following = MiningState(
+        known=model.keywords.followed_by(state.known.take(dormant)),
+        live=len(model),
+        vocabulary=corpus.vocabulary,
+        shares=corpus.shares,
+        collection_words=corpus.collection_words,
+        usual_texts=len(corpus.posts),
+    )
+    return following, model
 
 
 def build_corpus(task: Task, state: MiningState, sample: Posts) -> Corpus:
     posts = without_muted(task, sample)
     posts = posts.filter(posts["terms"].list.len() > 0)
-    vocabulary = _choose_vocabulary(posts, state.known)
-    counts = count_terms(posts["terms"], vocabulary)
+    terms, aliases = choose_vocabulary(posts, state.vocabulary, state.known.terms.ravel())
+    posts = posts.with_columns(aliases.resolve(posts["terms"]))
+    terms = prune_vocabulary(task, posts["terms"], terms)
+    counts = count_terms(posts["terms"], terms["term"].to_numpy())
+    collection_words = find_collection_words(terms["spelling"], counts, state.collection_words)
+    if collection_words:
+        telling = np.flatnonzero(~are_collection_terms(collection_words, terms["spelling"], counts))
+        terms, counts = terms[telling], counts[:, telling]
+    vocabulary = terms["term"].to_numpy()
     return Corpus(
         posts=posts,
         vocabulary=vocabulary,
+        aliases=aliases,
+        salience=salience(terms),
+        collection_words=collection_words,
         counts=counts,
         shares=(np.bincount(counts.indices, minlength=len(vocabulary)) / len(posts)).astype(np.float32),
         earlier_shares=look_up(state.vocabulary, state.shares, vocabulary),
         known=state.known.over(vocabulary),
         live=state.live,
     )
-
-
-def _choose_vocabulary(posts: Posts, known: Keywords) -> Terms:
-    """Terms that are used twice, or once where an earlier topic has them: no other ties posts together."""
-    terms, uses = np.unique(flatten(posts["terms"])[0].to_numpy(), return_counts=True)
-    remembered = find_terms(terms, known.terms.ravel())
-    uses[remembered[remembered >= 0]] += 1
-    commonest = np.argsort(-uses, kind="stable")[: min(MAX_VOCABULARY, np.count_nonzero(uses > 1))]
-    return terms[np.sort(commonest)]
