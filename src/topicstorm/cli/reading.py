@@ -27,6 +27,7 @@ class ReadingOptions:
     encoding: Annotated[str | None, _option("Such as cp1251 or shift_jis.", "NAME", "UTF-8")] = None
     delimiter: Annotated[str | None, _option("What parts columns: a character, tab or none.", "MARK")] = None
     header: Annotated[bool | None, _option("Whether a table names its columns.")] = None
+    sheet: Annotated[str | None, _option("A workbook's sheet.", "NAME", "all that hold posts")] = None
 
     def read_options(self) -> "ReadOptions":
         from topicstorm.sources.options import ReadOptions

@@ -1,78 +1,162 @@
-"""Batches from JSON Lines files, standard input and Python iterables."""
+"""Batches from files, standard input and Python objects. A file's first bytes tell its format."""
 
-import gzip
+import json
+import lzma
+import re
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from io import BufferedIOBase
+from contextlib import ExitStack
 from itertools import count, islice
-from pathlib import Path
-from typing import Any, cast
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
 
 import msgspec
+import polars as pl
 
 from topicstorm.errors import UsageError
+from topicstorm.sources.batches import Batch, Draft, RoundedIds, finish_input
+from topicstorm.sources.containers import Blocks, as_utf8, blocks_of, check_expansion, decompressed, peek
+from topicstorm.sources.delimited import read_text
+from topicstorm.sources.documents import read_json
+from topicstorm.sources.frames import from_pandas, read_frame, read_parquet
+from topicstorm.sources.limits import BATCH_RECORDS
 from topicstorm.sources.options import ReadOptions
-from topicstorm.sources.records import MAX_RECORD_BYTES, Batch, parse_records
+from topicstorm.sources.records import draft_records
 
 __all__ = ["ReadOptions", "read_files", "read_iterable"]
 
-BLOCK_BYTES = 4 << 20
-STDIN = Path("-")
+STDIN = "-"
+_ARCHIVED_TWEETS = re.compile(r"(?:.*/)?data/tweets?(?:-part\d+)?\.js")
+_NOT_POSTS = re.compile(r"(?i)(?:^|/)(?:[._]|readme|licen[cs]e)")
+_DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt"}
+_OTHER_FORMATS = re.compile(rb"(?i)%PDF-|\s*<(?:!doctype|html|\?xml)")
 
 
 def read_files(paths: Sequence[str | Path], options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
-    paths = [Path(path) for path in paths]
-    for path in paths:
-        if path != STDIN and (path.is_dir() or not path.exists()):
+    names = list(map(str, paths))
+    for name in names:
+        if name != STDIN and (Path(name).is_dir() or not Path(name).exists()):
             raise UsageError(
-                f"{path} is {'a folder' if path.is_dir() else 'not there'}. Name a file of posts."
+                f"{name} is {'a folder' if Path(name).is_dir() else 'not there'}. Name a file of posts."
             )
-    return (batch for path in paths for batch in _read_file(path))
+    return _usable(
+        [("stdin" if name == STDIN else name, _read_path(name, options)) for name in names], options
+    )
 
 
-def read_iterable(
-    posts: Iterable[Mapping[str, Any] | str], options: ReadOptions = ReadOptions()
-) -> Iterator[Batch]:
-    """A post is a mapping with the fields of a JSON post, or just its text."""
-    remaining = iter(posts)
-    for first in count(1, 20_000):
-        records = [_as_json(post) for post in islice(remaining, 20_000)]
+def read_iterable(posts: Any, options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
+    """`posts` is a Polars or pandas frame, or yields texts or mappings with the fields of a JSON record."""
+    if hasattr(posts, "reset_index") and hasattr(posts, "columns"):
+        posts = from_pandas(posts)
+    if isinstance(posts, pl.DataFrame | pl.LazyFrame):
+        return _usable([("the frame", read_frame(posts.lazy(), "row", options))], options)
+    if isinstance(posts, Mapping | bytes) or not isinstance(posts, Iterable):
+        raise UsageError(f"the posts are a {type(posts).__name__}. Give a list of posts, a frame or a path.")
+    return _usable([("the input", _read_objects(iter(posts), options))], options)
+
+
+def _usable(inputs: list[tuple[str, Iterator[Draft]]], options: ReadOptions) -> Iterator[Batch]:
+    """An input fails if it has only bad records. Beside one with posts, it may be empty or all notices."""
+    rounded, anything = RoundedIds(), False
+    for name, drafts in inputs:
+        usable, rejection = False, None
+        for batch in finish_input(drafts, options, rounded):
+            usable = usable or bool(len(batch.posts) or batch.deletions)
+            rejection = rejection or next(iter(batch.rejections.values()), None)
+            yield batch
+        if rejection and not usable:
+            raise UsageError(f"{name} has no usable post. At {rejection.place}, {rejection.reason}")
+        anything = anything or usable
+    if not anything:
+        names = inputs[0][0] if len(inputs) == 1 else "the input"
+        raise UsageError(f"{names} holds no posts. Check that it is the right one, and was saved whole.")
+
+
+def _read_objects(posts: Iterator[Any], options: ReadOptions) -> Iterator[Draft]:
+    for first in count(1, BATCH_RECORDS):
+        records = [_as_json(post) for post in islice(posts, BATCH_RECORDS)]
         if not records:
             return
-        yield parse_records(records, lambda position, first=first: f"post:{first + position}")  # type: ignore[misc]
+        yield draft_records(records, lambda position, first=first: f"post:{first + position}", options)  # type: ignore[misc]
 
 
-def _as_json(post: Mapping[str, Any] | str) -> bytes:
-    return msgspec.json.encode({"text": post} if isinstance(post, str) else post, enc_hook=str)
-
-
-@contextmanager
-def _open(path: Path) -> Iterator[BufferedIOBase]:
-    with open(sys.stdin.fileno(), "rb", closefd=False) if path == STDIN else path.open("rb") as stream:  # noqa: PTH123
-        yield cast(BufferedIOBase, gzip.open(stream)) if stream.peek(2)[:2] == b"\x1f\x8b" else stream
-
-
-def _read_file(path: Path) -> Iterator[Batch]:
-    name = "stdin" if path == STDIN else str(path)
-    lines_read = 0
+def _as_json(post: Any) -> bytes:
+    value = {"text": post} if isinstance(post, str) else post
     try:
-        with _open(path) as stream:
-            for lines in _blocks_of_lines(stream):
-                numbers = [number for number, line in enumerate(lines, lines_read + 1) if line.strip()]
-                records = [lines[number - lines_read - 1] for number in numbers]
-                yield parse_records(records, lambda position, numbers=numbers: f"{name}:{numbers[position]}")  # type: ignore[misc]
-                lines_read += len(lines)
-    except (OSError, EOFError, zlib.error) as error:
-        raise UsageError(f"{name} cannot be read after line {lines_read}: {error}. Copy it again.") from None
+        try:
+            return msgspec.json.encode(value, enc_hook=_builtin)
+        except (UnicodeError, TypeError):
+            return json.dumps(value, default=_builtin, skipkeys=True).encode()
+    except (ValueError, RecursionError):
+        return b"null"  # It holds itself. The reader rejects this in its place.
 
 
-def _blocks_of_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
-    unfinished = b""
-    while block := stream.read(BLOCK_BYTES):
-        lines = block.split(b"\n")
-        lines[0] = unfinished + lines[0]
-        unfinished = lines.pop()[: MAX_RECORD_BYTES + 1]
-        yield lines
-    yield [unfinished]
+def _builtin(value: Any) -> Any:
+    if type(value).__name__ in ("NAType", "NaTType"):  # pandas' gaps.
+        return None
+    if isinstance(value, Mapping):
+        return dict(value)
+    return value.tolist() if hasattr(value, "tolist") else str(value)
+
+
+def _read_path(path: str, options: ReadOptions) -> Iterator[Draft]:
+    name = "stdin" if path == STDIN else path
+    try:
+        with open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN) as file:
+            yield from _read(blocks_of(file), file if file.seekable() else None, name, options)
+    except Exception as error:
+        damage = OSError | EOFError | zlib.error | lzma.LZMAError | BadZipFile | NotImplementedError
+        if not isinstance(error, damage) and type(error).__name__ != "ZstdError":
+            raise
+        cause = getattr(error, "strerror", None) or error
+        raise UsageError(f"{name} cannot be read to its end: {cause}. Copy it again.") from None
+
+
+def _read(blocks: Blocks, file: IO[bytes] | None, name: str, options: ReadOptions) -> Iterator[Draft]:
+    """`file`, where there is one, has the same bytes and can seek."""
+    head, blocks = peek(blocks)
+    if (unpacked := decompressed(head, blocks, name)) is not None:
+        (head, blocks), file = peek(unpacked), None
+    if head.startswith((b"PK\x03\x04", b"PAR1\x15")):
+        with ExitStack() as stack:
+            if file is None:
+                file = stack.enter_context(tempfile.TemporaryFile())
+                file.writelines(blocks)
+            file.seek(0)
+            yield from (_read_zip if head.startswith(b"PK") else read_parquet)(file, name, options)
+    else:
+        yield from _read_plain(blocks, name, options)
+
+
+def _read_plain(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
+    head, blocks = peek(as_utf8(blocks, options.encoding, name))
+    drafts = read_json(head, blocks, name, options) if options.delimiter is None else None
+    start = head[:4096]
+    if drafts is None and (
+        _OTHER_FORMATS.match(start) or len(re.findall(rb"[\0-\x08]", start)) > 2 + len(start) / 100
+    ):
+        raise UsageError(f"{name} is not in a format that holds posts. Save it as CSV, xlsx or JSON Lines.")
+    return read_text(blocks, name, options) if drafts is None else drafts
+
+
+def _read_zip(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[Draft]:
+    """A workbook, an account archive (its tweets, never its messages), or a folder of files."""
+    with ZipFile(file) as archive:
+        members = sorted(archive.infolist(), key=lambda member: member.filename)
+        check_expansion(name, file.seek(0, 2), sum(member.file_size for member in members))
+        if any(member.flag_bits & 1 for member in members):
+            raise UsageError(f"{name} has a password. Unpack it first.")
+        if "xl/workbook.xml" in archive.namelist():
+            from topicstorm.sources.sheets import read_workbook
+
+            yield from read_workbook(archive, file, name, options)
+            return
+        tweets = [member for member in members if _ARCHIVED_TWEETS.fullmatch(member.filename)]
+        for member in tweets or members:
+            is_data = PurePosixPath(member.filename.lower()).suffix in _DATA_SUFFIXES
+            if tweets or (is_data and not _NOT_POSTS.search(member.filename)):
+                with archive.open(member) as stream:
+                    yield from _read_plain(blocks_of(stream), f"{name}:{member.filename}", options)

@@ -3,6 +3,12 @@
 from typing import Literal
 
 import msgspec
+import polars as pl
+
+from topicstorm.errors import UsageError
+
+DateOrder = Literal["dmy", "mdy"]
+NONE = "none"  # As a column or a delimiter: there is none, whatever it looks like.
 
 
 class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
@@ -15,8 +21,37 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
     author_column: str | None = None
     lang_column: str | None = None
     tag_column: str | None = None
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: DateOrder | None = None
     timezone: str | None = None  # Of times written with no zone. UTC unless given.
     encoding: str | None = None
     delimiter: str | None = None
     header: bool | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy"):
+            raise UsageError(f"--date-order is {self.date_order!r}. Write dmy or mdy.")
+        if self.text_column == NONE:
+            raise UsageError("--text-column is none, but every post has a text. Name its column.")
+        if self.delimiter not in (None, "tab", r"\t", NONE) and (
+            len(str(self.delimiter)) != 1 or self.delimiter in ('"', "\r", "\n")
+        ):
+            raise UsageError(f"--delimiter is {self.delimiter!r}. Give one character, tab or none.")
+        try:
+            "".encode(self.encoding or "utf-8")
+        except (LookupError, ValueError):
+            raise UsageError(f"--encoding is {self.encoding!r}. Name one such as cp1251.") from None
+        try:
+            if self.timezone is not None:
+                pl.Series([0], dtype=pl.Datetime).dt.replace_time_zone(self.timezone)
+        except pl.exceptions.PolarsError:
+            raise UsageError(f"--timezone is {self.timezone!r}. Name one such as Europe/Paris.") from None
+
+    def columns(self) -> dict[str, str]:
+        """The columns that the user named, by the field of a post that each holds."""
+        fields = (name for name in self.__struct_fields__ if name.endswith("_column"))
+        return {
+            name.removesuffix("_column"): str(column)
+            for name in fields
+            if (column := getattr(self, name)) is not None
+        }

@@ -92,7 +92,7 @@ def in_batches(blocks: Iterable[Posts], batch_bytes: int) -> Iterator[Posts]:
     size = 0.0
     for block in blocks:
         waiting.append(block)
-        size += block["text"].str.len_bytes().sum() + 20 * len(block)
+        size += int(block["text"].str.len_bytes().sum()) + 20 * len(block)
         if size >= batch_bytes:
             yield pl.concat(waiting, rechunk=True)
             waiting, size = [], 0

@@ -2,104 +2,192 @@
 
 import json
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
+from contextlib import suppress
+from functools import lru_cache
 
 import msgspec
 import polars as pl
 
-from topicstorm.posts import READ, Posts
-from topicstorm.results import Rejection
-from topicstorm.sources.times import parse_times
+from topicstorm.sources.batches import Batch, Draft, finish
+from topicstorm.sources.limits import MAX_RECORD_BYTES, QUOTED_BYTES
+from topicstorm.sources.options import NONE, ReadOptions
+from topicstorm.sources.platforms import bluesky, generic, mastodon, twitter
+from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post
 
-MAX_RECORD_BYTES = 16_000_000
-MAX_TEXT_LENGTH = 250_000
-QUOTED_BYTES = 10_000  # How much of a rejected record is kept with its reason.
+__all__ = ["MAX_RECORD_BYTES", "Batch", "draft_records", "parse_records"]
 
+_EXAMPLE = 'A post is like {"text": "..."}.'
+_PAGES = ("statuses", "tweets", "posts", "feed", "messages", "results", "items", "records", "data")
+_EXACT_FLOATS = 2**53
+_CACHED_KEYS_BYTES = 20_000
 
-@dataclass(frozen=True)
-class Batch:
-    """What some records held. `posts` has the READ columns, with a null time where none was given."""
+_decode_post = msgspec.json.Decoder(Post).decode
+_decode_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
+_decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
-    posts: Posts
-    origins: list[int] = field(default_factory=list)  # The position of each post's record.
-    rejections: dict[int, Rejection] = field(default_factory=dict)  # By the record's position.
-    skipped: int = 0  # Notices, likes and other non-posts, deletions among them.
-    deletions: list[str] = field(default_factory=list)  # The ids of posts that their authors deleted.
-
-
-class _Post(msgspec.Struct, gc=False):
-    text: str
-    id: str | int | None = None
-    created_at: str | int | float | None = None
-    label: str | int | bool | None = None
-    author: str | int | None = None
-    lang: str | None = None
-    tag: str | int | None = None
+Reader = Callable[[bytes], list[Item]]
 
 
-_decode = msgspec.json.Decoder(_Post).decode
-
-
-def parse_records(records: Sequence[bytes], place: Callable[[int], str]) -> Batch:
+def parse_records(
+    records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions = ReadOptions()
+) -> Batch:
     """`place` names the record at a position. That name is also the id of a post that has none."""
-    posts, origins, problems = [], [], {}
+    return finish(draft_records(records, place, options), options.date_order, options.timezone)
+
+
+def draft_records(records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions) -> Draft:
+    def quote(position: int) -> str:
+        return records[position][:QUOTED_BYTES].decode(errors="replace")
+
+    draft = Draft(pl.DataFrame(), range(len(records)), place, quote)
+    named = {field: key for field, key in options.columns().items() if key != NONE}
+    posts = None if named else _only_posts(records)
+    if posts is None:
+        posts = _sort_out(records, tuple(named.items()), draft)
+    ids = [post.id for post in posts]
+    columns: dict[str, Sequence[object]] = {
+        "id": ids,
+        "time": [post.created_at for post in posts],
+        "text": [post.text for post in posts],
+        "label": [post.label for post in posts],
+        "author": [post.author for post in posts],
+        "lang": [post.lang for post in posts],
+        "tag": [post.tag for post in posts],
+    }
+    for field in options.columns().keys() - named:
+        columns[field] = [None] * len(posts)
+    draft.posts = pl.DataFrame({name: _strings(values, name) for name, values in columns.items()})
+    draft.numeric_ids = bool(ids) and isinstance(ids[0], int)
+    return draft
+
+
+def _only_posts(records: Sequence[bytes]) -> list[Post] | None:
+    """The quick way, for when every record is the product's own."""
+    try:
+        if max(map(len, records), default=0) <= MAX_RECORD_BYTES:
+            return list(map(_decode_post, records))
+    except ValueError:
+        pass
+    return None
+
+
+def _sort_out(records: Sequence[bytes], named: tuple[tuple[str, str], ...], draft: Draft) -> list[Post]:
+    """The posts. Everything else is noted in `draft`."""
+    posts, origins = [], []
     for position, record in enumerate(records):
         try:
-            posts.append(_parse_record(record))
-            origins.append(position)
+            items = _read_record(record, named)
         except ValueError as error:
-            problems[position] = str(error)
-
-    times, bad_times = parse_times([post.created_at for post in posts])
-    frame = pl.DataFrame(
-        {
-            name: times if name == "time" else _strings(list(map(attrgetter(name), posts)))
-            for name in READ.names()
-        }
-    ).with_columns(pl.col("id", "label", "author", "lang", "tag").replace("", None))
-    if len(unnamed := frame["id"].is_null().arg_true()):
-        frame = frame.with_columns(frame["id"].scatter(unnamed, [place(origins[row]) for row in unnamed]))
-    if bad_times:
-        problems |= {origins[row]: reason for row, reason in bad_times.items()}
-        frame = frame.filter(~pl.int_range(pl.len()).is_in(list(bad_times)))
-        origins = [position for position in origins if position not in problems]
-    rejections = {
-        position: Rejection(
-            place(position), reason, records[position][:QUOTED_BYTES].decode(errors="replace")
-        )
-        for position, reason in sorted(problems.items())
-    }
-    return Batch(frame, origins, rejections)
+            draft.problems[position] = str(error)
+            continue
+        for item in items:
+            if isinstance(item, Notice):
+                draft.skipped += 1
+                draft.deletions += [item.deleted] if item.deleted else []
+            else:
+                posts.append(item)
+                origins.append(position)
+    draft.origins = origins
+    return posts
 
 
-def _parse_record(record: bytes) -> _Post:
+def _read_record(record: bytes, named: tuple[tuple[str, str], ...]) -> list[Item]:
     if len(record) > MAX_RECORD_BYTES:
-        raise ValueError(f"the record is over the limit of {MAX_RECORD_BYTES:,} bytes.")
+        raise ValueError(
+            f"the record is over the limit of {MAX_RECORD_BYTES:,} bytes. Write one post a line."
+        )
     try:
-        post = _decode(record)
-    except (ValueError, RecursionError):
-        post = _parse_leniently(record)
-    if len(post.text) > MAX_TEXT_LENGTH:
-        raise ValueError(f"its text is over the limit of {MAX_TEXT_LENGTH:,} characters. Split it.")
-    return post
-
-
-def _parse_leniently(record: bytes) -> _Post:
-    """Take what Python's own encoder writes (half an emoji, NaN for a gap), or say what is wrong."""
-    try:
-        value = json.loads(record.decode("utf-8-sig"), parse_constant=lambda _: None)
-        return _decode(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+        try:
+            return _read_object(record, named)
+        except msgspec.ValidationError:
+            raise
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return _read_object(_mend(record), named)
     except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8. Save it as UTF-8.") from None
+        raise ValueError("it is not UTF-8. Save it as UTF-8, or name a file's --encoding.") from None
     except msgspec.ValidationError as error:
-        raise ValueError(f'it is not a post: {error}. A post is like {{"text": "..."}}.') from None
-    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not a post: {error}. {_EXAMPLE}") from None
+    except (msgspec.DecodeError, json.JSONDecodeError) as error:
         raise ValueError(f"it is not JSON: {error}. Write one JSON object a record.") from None
+    except RecursionError:
+        raise ValueError(f"it is nested past the limit of several hundred levels. {_EXAMPLE}") from None
 
 
-def _strings(values: list[object]) -> pl.Series:
+def _mend(record: bytes) -> bytes:
+    """Take what Python's own encoder writes (half an emoji, NaN for a gap), and a line cut from an array."""
+    text = record.decode("utf-8-sig").rstrip().removesuffix(",")
+    value = json.loads(text, parse_constant=lambda _: None, strict=False)
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def _read_object(record: bytes, named: tuple[tuple[str, str], ...]) -> list[Item]:
+    choose = _reader_for if len(record) < _CACHED_KEYS_BYTES else _reader_for.__wrapped__
+    return choose(tuple(_decode_object(record)), named)(record)
+
+
+@lru_cache(1000)
+def _reader_for(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> Reader:
+    """Records with the same keys are read in the same way."""
+    present = frozenset(keys)
+    own = generic.reader_for(keys, dict(named))
+    platform = bluesky.reader_for(present) or mastodon.reader_for(present) or twitter.reader_for(present)
+    page = next((key for key in _PAGES if key in present and "text" not in present), None)
+    readers = [reader for reader in (platform, page and _page_reader(page, named), own) if reader]
+    if named and own and (platform or page):
+        readers = (
+            [own] if "text" in dict(named) or not platform else [_overlaid(platform, own, dict(named)), own]
+        )
+    if len(readers) == 1:
+        return readers[0]
+
+    def read(record: bytes) -> list[Item]:
+        """A record may have a platform's keys, and values of its own under them."""
+        if not readers:
+            raise ValueError(
+                f"it is not a post: it has no text. {_EXAMPLE} Name another key with --text-column."
+            )
+        for reader in readers[:-1]:
+            with suppress(msgspec.ValidationError):
+                return reader(record)
+        return readers[-1](record)
+
+    return read
+
+
+def _page_reader(key: str, named: tuple[tuple[str, str], ...]) -> Reader:
+    def read(record: bytes) -> list[Item]:
+        entries = _decode_list(_decode_object(record)[key])
+        return [item for entry in entries for item in _read_object(bytes(entry), named)] or SKIPPED
+
+    return read
+
+
+def _overlaid(platform: Reader, own: Reader, named: dict[str, str]) -> Reader:
+    """The platform's post, with the fields that the user named taken from those keys."""
+    fields = ["created_at" if field == "time" else field for field in named]
+
+    def read(record: bytes) -> list[Item]:
+        items = platform(record)
+        if isinstance(items[0], Post):
+            [chosen] = own(record)
+            for field in fields:
+                setattr(items[0], field, getattr(chosen, field))
+        return items
+
+    return read
+
+
+def _strings(values: Sequence[object], field: str) -> pl.Series:
     try:
         return pl.Series(values, dtype=pl.String)
     except TypeError:
-        return pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+        return pl.Series(
+            [value if type(value) is str else _spell(value, field) for value in values], dtype=pl.String
+        )
+
+
+def _spell(value: object, field: str) -> str | None:
+    """A column with a gap turns 7 into 7.0, and a long id into one that no longer tells posts apart."""
+    if isinstance(value, float) and value.is_integer():
+        return None if field == "id" and abs(value) >= _EXACT_FLOATS else str(int(value))
+    return None if value is None else str(value)

@@ -1,50 +1,217 @@
 """The ways in which a post's time is written."""
 
-from collections.abc import Sequence
+import re
+import time
+from collections import defaultdict
 from datetime import UTC, datetime
+from typing import NamedTuple
 
 import polars as pl
 
+from topicstorm.sources.options import DateOrder
+from topicstorm.sources.platforms import twitter
+
 _EARLIEST, _LATEST = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) * 1000 for year in (1000, 9000))
+
+_LONGEST = 80
+_GUESSES = 3  # A column is nearly always spelled in one way, so a few values' spellings are tried on it all.
+
+# Hours east of UTC. CST and IST each name several zones, so they need --timezone.
+_ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
+_ZONES |= {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9}
+_ZONES |= {"KST": 9, "AEST": 10, "AEDT": 11}
+_MONTHS = "january february march april may june july august september october november december"
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
+_NAMED = {
+    spelling: code
+    for names, code in ((_MONTHS, "%B"), (_DAYS, "%A"))
+    for name in names.split()
+    for spelling in (name, name[:3])
+}
+_DAY_AND_MONTH = r"(\d\d?)[-/.] ?(\d\d?)[-/.] ?(?:\d{4}|\d\d)\b"
+_PART = re.compile(
+    rf"""(?P<ymd>\d{{4}}[-/.年]\d\d?[-/.月]\d\d?日?)
+    |(?P<compact>^(?:19|20)\d{{6}}(?:T?\d{{4}}(?:\d\d)?)?(?!\d))
+    |(?P<numeric>^{_DAY_AND_MONTH.replace(" ", "[ ]")})
+    |(?P<clock>\d\d?[:.]\d\d(?!\d)(?:[:.]\d\d(?:\.\d+)?)?)
+    |(?P<offset>(?<=[\dMm\ ])(?:UTC|GMT|\ )?[-+]\d\d(?::?\d\d)?(?=$|\ \d{{4}}$|\ \())
+    |(?P<number>\d+)(?P<ordinal>st|nd|rd|th)?
+    |(?P<word>[A-Za-z]+)
+    |(?P<aside>\([A-Za-z\ ]+\)$)
+    |(?P<gap>[-\ ,./·])
+    |.""",
+    re.VERBOSE | re.ASCII | re.DOTALL,
+)
+
+
+class _Spelling(NamedTuple):
+    format: str
+    minutes_east: int | None  # None where it names no zone.
 
 
 def parse_time(value: str | float) -> int:
     """Milliseconds since the epoch. A time with no zone is UTC."""
-    try:
-        milliseconds = _from_text(value.strip()) if isinstance(value, str) else _from_epoch(value)
-    except (ValueError, OverflowError):
-        milliseconds = _LATEST
-    if not _EARLIEST <= milliseconds < _LATEST:
-        raise ValueError(f"{str(value)[:60]!r} is not a time. Write it like 2024-05-01T09:30:00Z.")
-    return milliseconds
+    times, problems = parse_times(pl.Series([str(value)]))
+    if times[0] is None:
+        raise ValueError(problems.get(0) or _problem("", None))
+    return int(times[0])
 
 
-def parse_times(values: Sequence[str | float | None]) -> tuple[pl.Series, dict[int, str]]:
-    """Each value's time (null where it is missing or unreadable), and the reasons, by position."""
-    texts = pl.Series([value if type(value) is str else None for value in values], dtype=pl.String)
-    times = texts.str.to_datetime("%+", time_unit="ms", strict=False, cache=False).dt.epoch("ms")
-    others = (~times.is_between(_EARLIEST, _LATEST, "left")).fill_null(True).arg_true()
-    parsed: list[int | None] = [None] * len(others)
-    problems = {}
-    for index, position in enumerate(others):
-        if (value := values[position]) is not None and value != "":
-            try:
-                parsed[index] = parse_time(value)
-            except ValueError as error:
-                problems[position] = f"created_at {error}"
-    return times.scatter(others, pl.Series(parsed, dtype=pl.Int64)), problems
+def parse_times(
+    texts: pl.Series, order: DateOrder | None = None, zone: str | None = None
+) -> tuple[pl.Series, dict[int, str]]:
+    """Each text's time (null where it is missing or unreadable), and the reasons, by position."""
+    times = _plausible(texts.str.to_datetime("%+", time_unit="ms", strict=False, cache=False).dt.epoch("ms"))
+    if times.null_count() == texts.null_count():
+        return times, {}
+    rest = texts.str.strip_chars().to_frame("text").with_row_index("row").filter(times.is_null())
+    rest = rest.filter(pl.col("text") != "")
+
+    def take(part: pl.DataFrame, found: pl.Series) -> pl.DataFrame:
+        times.scatter(part["row"], found)
+        return part.filter(found.is_null())
+
+    rest = take(rest, _from_epoch(rest["text"]))
+    for _ in range(_GUESSES):
+        if len(rest) and (spelling := _spelling(rest["text"][0], order, zone)):
+            rest = take(rest, _parse(rest["text"], spelling, zone))
+    alike = defaultdict(list)
+    problems: dict[int, str] = {}
+    tidied = rest["text"].str.normalize("NFKC").str.replace(r"(:\d\d),(\d)", "${1}.${2}")
+    for row, text in zip(rest["row"], tidied, strict=True):
+        alike[_spelling(text, order or _own_order(text), zone)].append((row, text))
+    for spelling, rows in alike.items():
+        part = pl.DataFrame(rows, rest.schema, orient="row")
+        unread = take(part, _parse(part["text"], spelling, zone)) if spelling else part
+        problems |= {row: _problem(text, order) for row, text in unread.iter_rows()}
+    return times, problems
 
 
-def _from_text(text: str) -> int:
-    if len(text) > len("20240501") and text.replace(".", "", 1).isdigit():
-        return _from_epoch(float(text))
-    moment = datetime.fromisoformat(text)
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1e6) // 1000
+def date_orders(texts: pl.Series) -> dict[DateOrder | None, int]:
+    """For each order, the first row that can only be read in it. Under None, one that fits both."""
+    rows = texts.str.contains(rf"^\s*{_DAY_AND_MONTH}").arg_true()
+    if rows.is_empty():
+        return {}
+    found: dict[DateOrder | None, int] = {}
+    dates = texts.gather(rows).str.strip_chars_start().str.head(12)
+    for index in dates.arg_unique():
+        if date := re.match(_DAY_AND_MONTH, dates[index], re.ASCII):
+            first, second = map(int, date.groups())
+            if first != second and 0 < min(first, second) <= 12 and max(first, second) <= 31:
+                found.setdefault(_own_order(dates[index]), rows[index])
+    return found
 
 
-def _from_epoch(number: float) -> int:
+def tweet_times(ids: pl.Series) -> pl.Series:
+    """The time inside each tweet id since November 2010, and null for any other id."""
+    times = ids.cast(pl.Int64, strict=False) // (1 << 22) + twitter.EPOCH_MS
+    tomorrow = time.time_ns() // 1_000_000 + 86_400_000
+    return times.set(~times.is_between(twitter.EPOCH_MS + 86_400_000, tomorrow), None)
+
+
+def from_serial_days(texts: pl.Series) -> pl.Series:
+    """Spell out a column of a spreadsheet's day numbers, such as 42059.48. Any other stays as it is."""
+    if not re.fullmatch(r"\d{5}([.,]\d+)?", str(texts.drop_nulls().first())):
+        return texts
+    days = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if not days.is_between(25_569, 73_051).all():  # 1970 to 2100.
+        return texts
+    moments = (((days - 25_569) * 86_400).round() * 1000).cast(pl.Int64).cast(pl.Datetime("ms"))
+    return moments.dt.to_string("%F %T").fill_null(texts)
+
+
+def _plausible(times: pl.Series) -> pl.Series:
+    return times.set(~times.is_between(_EARLIEST, _LATEST, "left"), None)
+
+
+def _from_epoch(texts: pl.Series) -> pl.Series:
     """Seconds, milliseconds, microseconds or nanoseconds, whichever falls before the year 5000."""
-    milliseconds = number * 1000
-    while 1e14 <= abs(milliseconds) < 1e23:
-        milliseconds /= 1000
-    return int(milliseconds)
+    number = pl.col("text").cast(pl.Float64, strict=False)
+    size = number.abs()
+    milliseconds = (
+        pl.when(
+            pl.col("text").str.contains(
+                r"^(?:19|20)\d\d[01]\d[0-3]\d(?:\d{4}|\d{6})?$|^\d(?:\.\d{1,7})?[eE]\+?\d\d$"
+            )
+        )
+        .then(None)  # 20240501 is a date, and 1.7E+12 is what a spreadsheet left of a time.
+        .when(size < 1e11)
+        .then(number * 1000 + 1e-3)
+        .when(size < 1e14)
+        .then(number)
+        .when(size < 1e17)
+        .then(number / 1e3)
+        .otherwise(number / 1e6 + 1e-3)
+    )
+    return _plausible(texts.to_frame("text").select(milliseconds.cast(pl.Int64, strict=False)).to_series())
+
+
+def _own_order(text: str) -> DateOrder | None:
+    date = re.match(_DAY_AND_MONTH, text, re.ASCII)
+    first, second = map(int, date.groups()) if date else (0, 0)
+    return "dmy" if first > 12 or first == second else "mdy" if second > 12 else None
+
+
+def _spelling(text: str, order: DateOrder | None, zone: str | None) -> _Spelling | None:
+    """The format that reads this text, and others like it."""
+    if len(text) > _LONGEST:
+        return None
+    format, minutes_east = "", None
+    for part in _PART.finditer(text):
+        piece, kind = part[0], part.lastgroup
+        if kind == "ymd":
+            piece = _numbers_as(piece, "%Y", "%m", "%d")
+        elif kind == "compact":
+            digits = len(piece.replace("T", ""))
+            piece = "%Y%m%d" + "T" * ("T" in piece) + "%H%M%S"[: digits - 8]
+        elif kind == "numeric" and order:
+            year = "%Y" if piece[-4:].isdigit() else "%y"
+            piece = _numbers_as(piece, *(("%d", "%m") if order == "dmy" else ("%m", "%d")), year)
+        elif kind == "clock":
+            piece = _numbers_as(piece, "%H", "%M", "%S%.f", "").removesuffix(".")
+        elif kind == "offset" and "%H" in format:
+            sign, hours, minutes = re.findall(r"([-+])(\d\d):?(\d*)", piece)[0]
+            minutes_east = int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0))
+        elif kind in ("number", "ordinal", "offset"):
+            digits = sum(map(str.isdigit, piece))
+            piece = re.sub(r"\d+", "%Y" if digits == 4 else "%y" if "%d" in format else "%d", piece)
+        elif piece.lower() in _NAMED:
+            piece = _NAMED[piece.lower()]
+        elif piece.upper() in ("AM", "PM"):
+            format, piece = format.replace("%H", "%I"), "%p"
+        elif piece.upper() in _ZONES:
+            minutes_east = _ZONES[piece.upper()] * 60 if minutes_east is None else minutes_east
+        elif not (
+            kind in ("gap", "aside") or piece in ("T", "at") or (zone and re.fullmatch("[A-Z]{3,5}", piece))
+        ):
+            return None
+        format += piece
+    codes = re.findall("%([dmyhs])", format.replace("%M", "").replace("%B", "%m").replace("%I", "%H").lower())
+    complete = sorted(codes) in (list("dmy"), list("dhmy"), list("dhmsy"))
+    if not complete or ("%p" in format) != ("%I" in format) or abs(minutes_east or 0) > 18 * 60:
+        return None
+    return _Spelling(format, minutes_east)
+
+
+def _numbers_as(text: str, *codes: str) -> str:
+    remaining = iter(codes)
+    return re.sub(r"\d+", lambda _: next(remaining), text)
+
+
+def _parse(texts: pl.Series, spelling: _Spelling, zone: str | None) -> pl.Series:
+    local = texts.str.to_datetime(spelling.format, time_unit="ms", strict=False, cache=False)
+    if spelling.minutes_east is None and zone:
+        local = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return _plausible(local.dt.epoch("ms") - (spelling.minutes_east or 0) * 60_000)
+
+
+def _problem(text: str, order: DateOrder | None) -> str:
+    shown = repr(text[:60])
+    if re.match(_DAY_AND_MONTH, text, re.ASCII):
+        if not (order or _own_order(text)):
+            return f"{shown} may have its day or its month first. Say which with --date-order dmy or mdy."
+        if order and _own_order(text) not in (None, order) and _spelling(text, order, None):
+            return f"{shown} is not a time in the order {order}. Write every date in one order."
+    if not _spelling(text, "dmy", None) and _spelling(text, "dmy", "UTC"):
+        return f"{shown} is in a zone that is not known by that name. Name it with --timezone."
+    return f"{shown} is not a time. Write it like 2024-05-01T09:30:00Z."

@@ -68,7 +68,7 @@ def split_hashtag(tag: str) -> list[str]:
 
 @lru_cache(CACHED_TOKENS)
 def analyse(token: str, language: int) -> tuple[tuple[str, int], ...]:
-    """The (spelling, term) pairs that a token stands for: none for a stop word, several for #PrayForBoston."""
+    """The (spelling, term) pairs that a token stands for: none for a stop word, several for #PrayForUs."""
     if len(token) > MAX_TOKEN_LENGTH:
         return ()
     if token[0] in "#＃":

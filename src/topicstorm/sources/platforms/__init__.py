@@ -1,0 +1,1 @@
+"""The platforms' own records. Each reader turns one into posts, deletions and notices."""

@@ -1,0 +1,96 @@
+"""Bluesky: Jetstream's events, and the posts that its search and feeds return."""
+
+from collections.abc import Callable, Set
+from datetime import datetime
+
+from msgspec import Raw, Struct, field
+from msgspec.json import Decoder
+
+from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post, Scalar, with_hashtags
+
+POSTS = "app.bsky.feed.post"
+_CLOCK_ERROR_SECONDS = 600
+
+
+class _Feature(Struct, gc=False):
+    tag: str | None = None
+
+
+class _Facet(Struct, gc=False):
+    features: list[_Feature] = []
+
+
+class _Record(Struct, gc=False):
+    text: str = ""
+    created_at: Scalar = field(default=None, name="createdAt")
+    langs: list[str] | None = None
+    tags: list[str] | None = None
+    facets: list[_Facet] | None = None
+
+
+class _Commit(Struct, gc=False):
+    operation: str
+    collection: str
+    rkey: str
+    record: Raw = Raw(b"null")  # Other collections' records have other shapes.
+
+
+class _Event(Struct, gc=False):
+    did: str
+    time_us: int
+    commit: _Commit | None = None
+
+
+class _Author(Struct, gc=False):
+    did: str
+
+
+class _View(Struct, gc=False):
+    uri: str
+    author: _Author
+    record: _Record
+
+
+class _FeedEntry(Struct, gc=False):
+    post: _View
+
+
+decode_event, _decode_entry = Decoder(_Event).decode, Decoder(_FeedEntry).decode
+_decode_record, _decode_view = Decoder(_Record).decode, Decoder(_View).decode
+
+
+def reader_for(keys: Set[str]) -> Callable[[bytes], list[Item]] | None:
+    if {"did", "time_us"} <= keys and "text" not in keys:
+        return _read_event
+    if "post" in keys and keys <= {"post", "reply", "reason", "feedContext", "reqId"}:
+        return lambda record: _from_view(_decode_entry(record).post)
+    return (lambda record: _from_view(_decode_view(record))) if {"uri", "author", "record"} <= keys else None
+
+
+def _read_event(record: bytes) -> list[Item]:
+    event = decode_event(record)
+    commit = event.commit
+    if commit is None or commit.collection != POSTS or commit.operation == "update":
+        return SKIPPED
+    uri = f"at://{event.did}/{POSTS}/{commit.rkey}"
+    if commit.operation == "delete":
+        return [Notice(uri)]
+    post = _post(uri, event.did, _decode_record(commit.record))
+    # The author's own device writes createdAt, and may write anything.
+    try:
+        trusted = datetime.fromisoformat(str(post.created_at)).timestamp() - _CLOCK_ERROR_SECONDS
+        if not 0 < trusted * 1_000_000 < event.time_us:
+            post.created_at = event.time_us
+    except (ValueError, OverflowError):
+        post.created_at = event.time_us
+    return [post]
+
+
+def _from_view(view: _View) -> list[Item]:
+    return [_post(view.uri, view.author.did, view.record)]
+
+
+def _post(uri: str, author: str, record: _Record) -> Post:
+    tags = [feature.tag for facet in record.facets or () for feature in facet.features if feature.tag]
+    text = with_hashtags(record.text, tags + (record.tags or []))
+    return Post(text, uri, record.created_at, None, author, record.langs[0] if record.langs else None)

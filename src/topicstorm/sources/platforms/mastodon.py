@@ -1,0 +1,82 @@
+"""Mastodon: statuses, and the events of its streaming API."""
+
+import re
+from collections.abc import Callable, Set
+from typing import Any
+
+from msgspec import Struct
+from msgspec.json import Decoder, encode
+
+from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post, Scalar, with_hashtags
+
+_BREAK = re.compile(r"<(?:br|/p|/li|/h[1-6]|/blockquote|/pre|/div)\b[^<>]*>")
+_MARKUP = re.compile(r"<[^<>]*>")
+_CUSTOM_EMOJI = re.compile(r":(\w+):")
+
+
+class _Account(Struct, gc=False):
+    acct: str | None = None
+
+
+class _Tag(Struct, gc=False):
+    name: str
+
+
+class _Emoji(Struct, gc=False):
+    shortcode: str
+
+
+class _Status(Struct, gc=False):
+    id: Scalar = None
+    created_at: Scalar = None
+    content: str | None = None
+    spoiler_text: str | None = None
+    visibility: str | None = None
+    language: str | None = None
+    account: _Account | None = None
+    tags: list[_Tag] | None = None
+    emojis: list[_Emoji] | None = None
+    reblog: "_Status | None" = None
+    label: Scalar | bool = None
+
+
+class _Event(Struct, gc=False):
+    event: str
+    payload: Any = None
+
+
+_decode_status, _decode_event = Decoder(_Status).decode, Decoder(_Event).decode
+
+
+def reader_for(keys: Set[str]) -> Callable[[bytes], list[Item]] | None:
+    if {"content", "account"} <= keys:
+        return _read_status
+    return (
+        _read_event if "event" in keys and len(keys) > 1 and keys <= {"event", "payload", "stream"} else None
+    )
+
+
+def _read_event(record: bytes) -> list[Item]:
+    event = _decode_event(record)
+    if event.event == "update":
+        return _read_status(
+            event.payload.encode() if isinstance(event.payload, str) else encode(event.payload)
+        )
+    return [Notice(str(event.payload))] if event.event == "delete" else SKIPPED
+
+
+def _read_status(record: bytes) -> list[Item]:
+    status = _decode_status(record)
+    source = status.reblog or status
+    if source.visibility in ("direct", "private"):  # A user's own stream carries these too.
+        return SKIPPED
+    # Entities stay, because the cleaner replaces them, once.
+    text = _MARKUP.sub("", _BREAK.sub("\n", source.content or "")).strip()
+    if source.spoiler_text:
+        text = f"{source.spoiler_text}\n{text}"
+    if source.emojis:
+        names = {emoji.shortcode for emoji in source.emojis}
+        text = _CUSTOM_EMOJI.sub(lambda found: " " if found[1] in names else found[0], text)
+    text = with_hashtags(text, [tag.name for tag in source.tags or ()])
+    author = status.account.acct if status.account else None
+    return [Post(text, status.id, status.created_at, status.label, author, source.language)]

@@ -1,0 +1,129 @@
+"""From the rows or columns of any table to posts."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from operator import itemgetter
+
+import polars as pl
+
+from topicstorm.posts import READ
+from topicstorm.sources.batches import Draft
+from topicstorm.sources.fields import plain_name
+from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, find_layout
+from topicstorm.sources.options import ReadOptions
+from topicstorm.sources.times import from_serial_days
+
+Rows = tuple[Sequence[Row], Sequence[int]]  # With the line on which each starts.
+
+_GAPS = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "null", "NULL", "<NA>", "\\N"]
+
+
+def read_rows(
+    parts: Iterable[Rows], name: str, options: ReadOptions, delimiter: str = ","
+) -> Iterator[Draft]:
+    parts = (part for part in parts if any(map(any, part[0])))
+    rows, numbers = next(parts, ((), ()))
+    if not rows:
+        return
+    start = next(index for index, row in enumerate(rows) if any(row))
+    layout = find_layout(rows[start : start + SAMPLE_ROWS], options, name)
+    start += layout.first_row
+    for part in chain([(rows[start:], numbers[start:])], parts):
+        yield _draft_rows(*part, layout, name, options, delimiter)
+
+
+def _draft_rows(
+    rows: Sequence[Row],
+    numbers: Sequence[int],
+    layout: Layout,
+    name: str,
+    options: ReadOptions,
+    delimiter: str,
+) -> Draft:
+    regular: Sequence[Row] = rows
+    origins: Sequence[int] = range(len(rows))
+    problems: dict[int, str] = {}
+    if set(map(len, rows)) != {layout.width} or not all(map(any, rows)) or layout.names in rows:
+        mended = {}
+        for position, row in enumerate(rows):
+            try:
+                if row != layout.names and any(map(str.strip, row)):  # Joined files repeat their header.
+                    mended[position] = row if len(row) == layout.width else _fitted(row, layout, delimiter)
+            except ValueError as error:
+                problems[position] = str(error)
+        origins, regular = list(mended), list(mended.values())
+    cells = {
+        field: pl.Series(list(map(itemgetter(index), regular)), dtype=pl.String)
+        for field, index in layout.columns.items()
+    }
+    draft = draft_columns(
+        cells,
+        layout,
+        options,
+        origins,
+        lambda at: f"{name}:{numbers[at]}",
+        lambda at: delimiter.join(rows[at]),
+    )
+    draft.problems |= problems
+    return draft
+
+
+def _fitted(row: Row, layout: Layout, delimiter: str) -> Row:
+    text, width = layout.columns["text"], layout.width
+    if text < len(row) < width:
+        return [*row, *[""] * (width - len(row))]
+    if len(row) > width and not any(row[width:]):
+        return row[:width]
+    if len(row) > width == text + 1:  # A last column of text that was typed without quotes.
+        return [*row[:text], f"{delimiter} ".join(row[text:])]
+    raise ValueError(
+        f"it has {len(row)} columns, not {width}. Put quotes around a text that holds {delimiter!r}."
+    )
+
+
+def draft_columns(
+    cells: dict[str, pl.Series],
+    layout: Layout,
+    options: ReadOptions,
+    origins: Sequence[int],
+    place: Callable[[int], str],
+    quote: Callable[[int], str],
+) -> Draft:
+    """`cells` holds each field's column, as text."""
+    columns = {field: _value(column) for field, column in cells.items() if field != "text"}
+    columns["text"] = cells["text"].fill_null("")
+    for field in columns.keys() & {"id", "label"}:
+        if columns[field].str.contains(".", literal=True).any():
+            columns[field] = columns[field].str.replace(r"^(-?\d{1,15})\.0+$", "${1}")
+    if "id" in columns:
+        ids = columns["id"].str.strip_prefix("'")  # How a spreadsheet is told to leave a number alone.
+        rounded = ids.str.contains(r"^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d\d$|^\d{16,}\.0+$")
+        columns["id"] = ids.set(rounded, None)
+    if "time" in columns:
+        times = columns["time"] = from_serial_days(columns["time"])
+        if "clock" in columns:
+            joined = times.str.strip_suffix(" 00:00:00") + " " + columns["clock"]
+            has_clock = times.str.strip_suffix(" 00:00:00").str.contains(":", literal=True)
+            columns["time"] = joined.set(has_clock, None).fill_null(times)
+    posts = pl.DataFrame(columns).match_to_schema(
+        dict.fromkeys(READ, pl.String()), missing_columns="insert", extra_columns="ignore"
+    )
+    # A post with only a picture has a time or an id. A row of totals or notes has not.
+    dated = "time" if "time" in columns else "id"
+    stray = (posts["text"] == "") & posts[dated].is_null()
+    problems = {origins[row]: "it has no text. Fill it in, or remove the row." for row in stray.arg_true()}
+    if problems:
+        posts, origins = posts.filter(~stray), [position for position in origins if position not in problems]
+    tweet_ids = "time" not in columns and options.time_column is None and _are_tweet_ids(posts["id"], layout)
+    return Draft(posts, origins, place, quote, problems, numeric_ids=True, tweet_ids=tweet_ids)
+
+
+def _value(column: pl.Series) -> pl.Series:
+    column = column.str.strip_chars()
+    return column.set(column.is_in(_GAPS), None)
+
+
+def _are_tweet_ids(ids: pl.Series, layout: Layout) -> bool:
+    name = plain_name(layout.names[layout.columns["id"]]) if layout.names and "id" in layout.columns else ""
+    # Mastodon's ids look like those of tweets from late 2011.
+    return name in ("tweetid", "idstr") or not ids.str.contains(r"^1[0-2]\d{16}$").any()
