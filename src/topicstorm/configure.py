@@ -9,7 +9,7 @@ import msgspec
 
 from topicstorm.classify.classifier import CLASSIFIERS
 from topicstorm.components import find_component
-from topicstorm.errors import UsageError
+from topicstorm.errors import UsageError, require_extra
 from topicstorm.settings import Task, parse_duration
 from topicstorm.sources.times import parse_time
 
@@ -48,6 +48,10 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     find_component("cleaner", task.cleaner)
     find_component("miner", task.miner)
     find_component("tracker", task.tracker)
+    if task.forecaster == "lstm":
+        require_extra("autograd", "lstm", "The LSTM forecaster")
+    if task.cleaner == "nouns":
+        require_extra("textblob", "pos", "The nouns cleaner")
     if task.classifier not in CLASSIFIERS:
         raise UsageError(f"classifier is {task.classifier!r}. Choose from {', '.join(CLASSIFIERS)}.")
     return {name: getattr(task, name) for name in settings}

@@ -3,9 +3,10 @@
 import time
 from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
 from topicstorm.pipeline import Pipeline
-from topicstorm.results import Origin, Summary, TaskState
+from topicstorm.results import Origin, Summary, TaskState, Window
 from topicstorm.settings import MAX_WINDOW_SECONDS, Task, format_duration
 from topicstorm.sources.ordering import SortedPosts, in_batches
 from topicstorm.sources.records import Batch
@@ -13,6 +14,9 @@ from topicstorm.store.base import Writer
 from topicstorm.windows.admission import trust_times
 from topicstorm.windows.clock import PartitionClock, ended_windows, stream_time
 from topicstorm.windows.sizing import choose_window
+
+if TYPE_CHECKING:
+    from topicstorm.webhook import MemoryOutbox
 
 BATCH_BYTES = 3 << 20
 SAVE_SECONDS = 0.5
@@ -25,7 +29,14 @@ Progress = Callable[[str, int, int | None], None]
 class Run:
     """Its summary is saved as it goes, so that a dashboard can watch the first of `writers`."""
 
-    def __init__(self, task: Task, writers: Sequence[Writer], progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        task: Task,
+        writers: Sequence[Writer],
+        progress: Progress | None = None,
+        outbox: "MemoryOutbox | None" = None,
+    ) -> None:
+        self._outbox = outbox
         self.summary = Summary(task=task, origin="files", state="not started", revision="")
         self._writers = writers
         self._progress = progress or (lambda *_: None)
@@ -100,16 +111,22 @@ class Run:
 
     def _start(self, origin: Origin) -> Pipeline:
         self.summary.origin, self.summary.state = origin, "running"
-        pipeline = Pipeline(self.summary.task, self.summary, self._writers)
+        pipeline = Pipeline(self.summary.task, self.summary, self._writers, self._announce)
         self._save(pipeline)
         return pipeline
 
     def _finish(self, pipeline: Pipeline, state: TaskState) -> Summary:
         pipeline.close(pipeline.open_windows())
+        if self._outbox and (shortfall := self._outbox.finish()):
+            self.summary.notes.append(shortfall)
         self.summary.state = state
         self._save(pipeline)
         self._sweep()
         return self.summary
+
+    def _announce(self, window: Window) -> None:
+        if self._outbox:
+            self._outbox.add(self.summary.task.name, window)
 
     def _sweep(self) -> None:
         for writer in self._writers:
@@ -117,6 +134,8 @@ class Run:
 
     def _save_now_and_then(self, pipeline: Pipeline) -> None:
         if time.monotonic() - self._saved_at > SAVE_SECONDS:
+            if self._outbox:
+                self._outbox.courier.nudge()
             pipeline.follow_steering(self._writers[0].results)
             self._save(pipeline)
 

@@ -1,5 +1,7 @@
 """Failures that a user can mend. Each message names the thing, the value received and the remedy."""
 
+from importlib.util import find_spec
+
 
 class TopicstormError(Exception):
     """Shown as one line, never as a traceback."""
@@ -15,3 +17,8 @@ class UsageError(TopicstormError, ValueError):
 
 class ServiceError(TopicstormError):
     """Kafka, Storm or Redis cannot be started or reached."""
+
+
+def require_extra(module: str, extra: str, user: str) -> None:
+    if not find_spec(module):
+        raise UsageError(f"{user} needs {module}. Run `pip install 'topicstorm[{extra}]'`.")

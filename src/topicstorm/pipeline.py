@@ -1,6 +1,6 @@
 """The stages of one task, chained in one process."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 
 import polars as pl
@@ -9,7 +9,7 @@ from topicstorm.classify.classifier import Classifier
 from topicstorm.classify.hashtags import mark_seeds
 from topicstorm.mining.window import MiningState, mine_window
 from topicstorm.posts import Posts
-from topicstorm.results import OpenWindow, Receipt
+from topicstorm.results import OpenWindow, Receipt, Window
 from topicstorm.settings import Task
 from topicstorm.stages import clean_posts, teach_correction
 from topicstorm.steering import corrections_due, steered
@@ -21,7 +21,14 @@ from topicstorm.windows.sample import RunningSample
 
 
 class Pipeline:
-    def __init__(self, task: Task, receipt: Receipt, writers: Sequence[Writer]) -> None:
+    def __init__(
+        self,
+        task: Task,
+        receipt: Receipt,
+        writers: Sequence[Writer],
+        announce: Callable[[Window], None] = lambda _: None,
+    ) -> None:
+        self._announce = announce
         self._unsteered = self.task = task
         self._receipt = receipt
         self._writers = writers
@@ -87,6 +94,7 @@ class Pipeline:
                 )
                 writer.add_window(window, posts)
             spill.close()
+            self._announce(window)
 
     def follow_steering(self, results: Results) -> None:
         actions = results.steering()

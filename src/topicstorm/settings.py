@@ -32,6 +32,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     classifier: str = "complement"
     miner: str = "lda"
     tracker: str = "lineage"
+    forecaster: str = "blend"
+    min_count: int | None = None  # Mining ignores the words that a window's texts use fewer times,
+    low_tfidf: float | None = None  # and this share of the rest, lowest TF-IDF first.
     ontology: Ontology = {}
     rejected_hashtags: list[str] = []  # Never learned as hybrid hashtags. Case-folded, without "#".
     muted: list[str] = []  # Words and hashtags that mining ignores.
@@ -52,6 +55,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
         require(0 < self.keywords <= 100, "keywords", "Give 1 to 100.")
         in_order = self.start is None or self.end is None or self.start < self.end
         require(in_order, "end", "Give a time after start.")
+        require(self.forecaster in ("blend", "lstm"), "forecaster", "Choose from blend, lstm.")
+        require(self.min_count is None or 2 <= self.min_count <= 10**6, "min_count", "Give 2 to 1000000.")
+        require(self.low_tfidf is None or 0 <= self.low_tfidf < 1, "low_tfidf", "Give a share, such as 0.1.")
         require(self.keep_windows > 0, "keep_windows", "Give 1 or more.")
         require(0 < self.keep_posts_mb < 1e7, "keep_posts_mb", "Give a number of megabytes above 0.")
         for field, value in (("alpha", self.alpha), ("beta", self.beta)):

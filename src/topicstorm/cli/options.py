@@ -28,6 +28,26 @@ EnvironmentOption = Annotated[
 NameOption = Annotated[str, Option(help="The task's name.", rich_help_panel="Task")]
 
 
+def _check_webhook(url: str | None) -> str | None:
+    if not url:
+        return url
+    from topicstorm.webhook import check_url
+
+    return check_url(url)
+
+
+WebhookOption = Annotated[
+    str | None,
+    Option(
+        help="Post surges and births to this URL. The variable keeps it off the command line.",
+        envvar="TOPICSTORM_WEBHOOK",
+        callback=_check_webhook,
+        metavar="URL",
+        rich_help_panel="Task",
+    ),
+]
+
+
 def _setting(help: str, default: str | bool = False, metavar: str | None = None) -> Any:
     return Option(help=help, show_default=default, metavar=metavar, rich_help_panel="Task")
 
@@ -43,6 +63,9 @@ class TaskOptions:
     tracker: Annotated[str | None, _setting("How topics are linked over time.", "lineage", "NAME")] = None
     cleaner: Annotated[str | None, _setting("How text is cleaned.", "standard", "NAME")] = None
     classifier: Annotated[str | None, _setting("The form of Naive Bayes.", "complement", "NAME")] = None
+    forecaster: Annotated[str | None, _setting("blend or lstm.", "blend", "NAME")] = None
+    min_count: Annotated[int | None, _setting("Mine only words that a window uses this often.", "2")] = None
+    low_tfidf: Annotated[float | None, _setting("Leave out this share of words, lowest TF-IDF first.")] = None
     tag: Annotated[str | None, _setting("Take only the posts with this tag.")] = None
     start: Annotated[str | None, _setting("Skip posts from before this time.", metavar="TIME")] = None
     end: Annotated[str | None, _setting("Skip posts from this time on.", metavar="TIME")] = None

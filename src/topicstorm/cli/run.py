@@ -12,7 +12,7 @@ import typer
 from typer import Argument, Option
 
 from topicstorm.cli.interruption import catch_interruption
-from topicstorm.cli.options import NameOption, TaskOptions
+from topicstorm.cli.options import NameOption, TaskOptions, WebhookOption
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.serve import ServerOptions
 from topicstorm.cli.terminal import show_progress
@@ -40,6 +40,7 @@ def run(
     redis: Annotated[str | None, Option(help="Write the results to this Redis.", metavar="URL")] = None,
     follow: FollowOption = False,
     name: NameOption = "default",
+    webhook: WebhookOption = None,
     serve: Annotated[
         bool, Option("--serve", help="Show the results in the console as they come, until Ctrl-C.")
     ] = False,
@@ -49,7 +50,16 @@ def run(
         raise UsageError("--host and --port are for the console. Add --serve, or drop them.")
     settings = task.settings() | {"name": name}
     batches, live = open_input(files, reading, follow)
-    _work(batches, settings, out, redis, live=live, server=server if serve else None, linger=serve)
+    _work(
+        batches,
+        settings,
+        out,
+        redis,
+        live=live,
+        server=server if serve else None,
+        linger=serve,
+        webhook=webhook,
+    )
 
 
 def demo(
@@ -89,7 +99,7 @@ def open_input(files: list[str], reading: ReadingOptions, follow: bool) -> tuple
         return read_files(files, reading.read_options()), False
     if len(files) > 1 or not live.is_stream(files[0]):
         raise UsageError("One live stream can be followed at a time. Give just - or its URL.")
-    return live.follow(files[0]), True
+    return live.follow(files[0], reading.read_options()), True
 
 
 def _work(
@@ -102,6 +112,7 @@ def _work(
     server: ServerOptions | None = None,
     linger: bool = False,
     repeatable: bool = False,
+    webhook: str | None = None,
 ) -> None:
     """`linger` keeps the server up after the input ends. A `repeatable` stream's folder can be replaced."""
     from topicstorm.cli.summary import summarize
@@ -128,7 +139,12 @@ def _work(
                 from topicstorm.web.sites import RunSite
 
                 serving.enter_context(server.serving(RunSite(writers[0].results, starting=True), browse=True))
-            job = Run(task, writers, stack.enter_context(show_progress()))
+            outbox = None
+            if webhook:
+                from topicstorm.webhook import MemoryOutbox
+
+                outbox = MemoryOutbox(webhook)
+            job = Run(task, writers, stack.enter_context(show_progress()), outbox)
             if live:
                 job.follow(
                     batches,

@@ -11,6 +11,7 @@ from topicstorm.store.base import Results
 
 MAIN_TOPICS = 15
 CHANGES = 25
+SURGES = 10
 
 
 def summarize(results: Results) -> str:
@@ -21,6 +22,7 @@ def summarize(results: Results) -> str:
         _receipt(results, summary, windows, dated),
         _main_topics(windows, dated),
         _changes(windows, dated),
+        _surges(windows, dated),
         _classes(summary),
     )
     return "\n\n".join(filter(None, map("\n".join, sections)))
@@ -85,6 +87,20 @@ def _changes(windows: list[Window], dated: str) -> Iterator[str]:
         yield "What changed" + (f": the largest {CHANGES} of {len(changes):,}" if changes[CHANGES:] else "")
         in_order = sorted(largest, key=lambda change: change[1])
         yield table([(f"{at:{dated}}", verb, posts, told) for _, at, verb, posts, told in in_order])
+
+
+def _surges(windows: list[Window], dated: str) -> Iterator[str]:
+    surges = [(window, surge) for window in windows for surge in window.surges]
+    strongest = sorted(surges, key=lambda found: -found[1].score)[:SURGES]
+    rows = [
+        (f"{window.window:{dated}}", s.observed, s.measure, round(s.baseline), f"{t.name} ({t.topic})")
+        for window, s in sorted(strongest, key=lambda found: found[0].window)
+        for t in window.topics
+        if t.topic == s.topic
+    ]
+    if rows:
+        yield "Surges" + (f": the strongest {SURGES} of {len(surges):,}" if surges[SURGES:] else "")
+        yield table([("window", "distinct", "of", "expected", "topic"), *rows])
 
 
 def _verb(event: Event, sources: list[Topic], targets: list[Topic]) -> str | None:

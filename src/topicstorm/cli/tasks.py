@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
-from topicstorm.cli.options import RedisOptions, TaskOptions, spread
+from topicstorm.cli.options import RedisOptions, TaskOptions, WebhookOption, spread
 from topicstorm.cli.terminal import table
 
 app = typer.Typer(help="Several tasks on one topology, each with its tag and settings.", no_args_is_help=True)
@@ -14,13 +14,16 @@ Name = Annotated[str, Argument(help="The task's name.")]
 
 @app.command()
 @spread
-def create(name: Name, task: TaskOptions, source: RedisOptions) -> None:
+def create(name: Name, task: TaskOptions, source: RedisOptions, webhook: WebhookOption = None) -> None:
     """Add a task. A running topology takes it up at once."""
     from topicstorm.settings import Task
     from topicstorm.store.tasks import Tasks
+    from topicstorm.stream.alerting import RedisOutbox
 
     created = Task(name=name, **task.settings())
     Tasks(source.client()).create(created, topology=source.deployment().topology_name)
+    if webhook:
+        RedisOutbox(source.client(), name).address(webhook)
     typer.echo(f"Created {name}.")
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 from typer import Option
 
-from topicstorm.cli.options import ClusterOptions, NameOption, TaskOptions
+from topicstorm.cli.options import ClusterOptions, NameOption, TaskOptions, WebhookOption
 from topicstorm.errors import UsageError
 
 WORKERS = 2
@@ -16,6 +16,7 @@ def submit(
     cluster: ClusterOptions,
     workers: Annotated[int | None, Option(min=1, help="Worker JVMs.", show_default=str(WORKERS))] = None,
     name: NameOption = "default",
+    webhook: WebhookOption = None,
     no_task: Annotated[
         bool, Option("--no-task", help="Start the topology for the tasks that exist.")
     ] = False,
@@ -26,9 +27,10 @@ def submit(
     from topicstorm.store.tasks import Tasks
     from topicstorm.storm import nimbus
     from topicstorm.storm.topology import build_topology
+    from topicstorm.stream.alerting import RedisOutbox
 
     settings, deployment = task.settings(), cluster.deployment()
-    if no_task and settings:
+    if no_task and (settings or webhook):
         raise UsageError("--no-task leaves no task for these options. Remove one or the other.")
     running = nimbus.describe(deployment)
     if running and workers not in (None, running.workers):
@@ -38,7 +40,10 @@ def submit(
     with Broker(deployment) as broker:
         broker.create_topics()
     if not no_task:
-        record = Tasks(deployment.open_redis()).create_or_update(name, settings, deployment.topology_name)
+        client = deployment.open_redis()
+        record = Tasks(client).create_or_update(name, settings, deployment.topology_name)
+        if webhook is not None:
+            RedisOutbox(client, name).address(webhook)
         typer.echo(f"The task {name} has windows of {format_duration(record.task.window_seconds)}.")
     workers = running.workers if running else workers or WORKERS
     if not running:

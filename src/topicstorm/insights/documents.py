@@ -40,7 +40,7 @@ def as_documents(model: TopicModel, sample: Posts, assignment: Labels) -> Docume
     table = np.full((len(model) + 1, len(distinct) + 1), -1, np.int32)
     table[topics, columns] = np.arange(len(terms))
 
-    tokens, offsets = flatten(sample["terms"])
+    tokens, offsets = flatten(model.aliases.resolve(sample["terms"]))
     rows = np.repeat(np.arange(len(sample)), np.diff(offsets))
     readers = np.where(numbers < MAX_DOCUMENTS, assignment, -1)
     found = table[readers[rows], find_terms(distinct, tokens.to_numpy())]

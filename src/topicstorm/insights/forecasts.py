@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from topicstorm.insights.blend import Blend
 from topicstorm.insights.history import Floats, History
+from topicstorm.insights.lstm import Lstm
 from topicstorm.insights.pending import AHEAD, HORIZON, Cases, Pending
 from topicstorm.insights.trends import directions
 from topicstorm.results import Forecast, ForecastScore
@@ -20,7 +21,7 @@ SCORED_AHEAD = (0, 1, 7, 14)
 
 
 class Forecasting(Struct, frozen=True):
-    forecaster: Blend = field(default_factory=Blend)
+    forecaster: Blend | Lstm = field(default_factory=Blend)
     pending: Pending = field(default_factory=Pending)
     # For each horizon: the recent misses by size, and the sums behind a ForecastScore.
     misses: NDArray[np.float64] = field(default_factory=lambda: np.zeros((HORIZON, len(MISSES))))

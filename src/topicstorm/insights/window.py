@@ -5,6 +5,7 @@ from msgspec.structs import replace
 
 from topicstorm.insights.forecasts import Forecasting, make_forecasts
 from topicstorm.insights.history import History
+from topicstorm.insights.lstm import Lstm
 from topicstorm.insights.surges import Baselines, find_surges
 from topicstorm.insights.trends import find_trends
 from topicstorm.results import Window
@@ -25,6 +26,8 @@ def look_over_time(task: Task, state: InsightState, window: Window) -> tuple[Ins
     """
     if window.thin:
         return state, replace(window, forecast_scores=state.forecasting.scores())
+    if task.forecaster == "lstm" and not isinstance(state.forecasting.forecaster, Lstm):
+        state = replace(state, forecasting=Forecasting(Lstm()))
     history = state.history.extended(window, task.window_seconds)
     baselines, surges = find_surges(state.baselines, window, task.window_seconds)
     forecasting, forecasts = make_forecasts(state.forecasting, history)

@@ -33,6 +33,7 @@ class Keys:
         self.mined = f"{prefix}mined"
         self.reporting = f"{prefix}reporting"
         self.outbox = f"{prefix}outbox"
+        self.webhook = f"{prefix}webhook"
 
     def posts(self, window: int) -> str:
         return f"{self.prefix}posts:{window}"

@@ -18,7 +18,7 @@ from topicstorm.store.keys import TASKS, Keys
 
 MAX_TASKS = 100
 # What is stored would mean something else if one of these changed.
-FIXED = ("window_seconds", "tag", "start", "cleaner", "classifier", "miner", "tracker")
+FIXED = ("window_seconds", "tag", "start", "cleaner", "classifier", "miner", "tracker", "forecaster")
 
 
 class TaskRecord(Struct, frozen=True, kw_only=True):

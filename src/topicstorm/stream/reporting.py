@@ -11,9 +11,11 @@ from topicstorm.state import pack_state, unpack_state
 from topicstorm.store import retention
 from topicstorm.store.base import without_examples
 from topicstorm.store.retention import TOPIC_IDS, Commands
+from topicstorm.stream.alerting import RedisOutbox
 from topicstorm.stream.ledger import Ledger, Overtaken, View, now_ms
 from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.stream.mining import MinedWindow
+from topicstorm.webhook import Courier
 from topicstorm.windows.report import ReportState, report_window
 
 EXPIRE_SECONDS = 2
@@ -28,11 +30,18 @@ class Reporter:
         self._expire_at = self._sweep_at = 0.0
         self._sweeping: Iterator[None] = iter(())
         self._swept: object = None
+        self._outbox = RedisOutbox(ledger.client, ledger.name)
+        self._courier = Courier(self._outbox)
+        self._noted: Exception | None = None
 
     def step(self) -> bool:
         """Say whether there may be more to do at once."""
         view = self._ledger.view()
         reported = self._report(view)
+        self._courier.nudge()
+        if (failure := self._courier.failure) and failure is not self._noted:
+            self._noted = failure
+            self._ledger.add_error("webhook", failure)
         if reported or time.monotonic() > self._expire_at:
             self._expire_at = time.monotonic() + EXPIRE_SECONDS
             self._write(view, retention.expiry(self._ledger.client, self._ledger.keys, view.task))
@@ -91,6 +100,7 @@ class Reporter:
             ("HSET", keys.posts(start), TOPIC_IDS, json.encode(ids)),
             *retention.enrol(keys, keys.posts(start), sum(sizes)),
             ("SET", keys.reporting, pack_state(state)),
+            *self._outbox.additions(window),
             ("LPOP", keys.mined),
             ("UNLINK", keys.inbox(start), keys.model(start), keys.tallies(start)),
             *(("HDEL", key, start) for key in (keys.open_windows, keys.weights, keys.closed_at)),

@@ -65,6 +65,8 @@ def report_window(
         sample = sample.sort("time", "id")
         assignment = assign_topics(model, sample)
         described = describe_topics(task, model, ids, sample, assignment)
+        activity = dict(zip(ids, model.activity, strict=False))
+        described = [replace(topic, activity=activity.get(topic.topic, [])) for topic in described]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = _count_topics(described, ids, tallied, sampled)
     classes: Counter[str] = Counter(dict(tallied["class"].drop_nulls().value_counts().iter_rows()))
