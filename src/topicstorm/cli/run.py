@@ -76,9 +76,10 @@ def demo(
 ) -> None:
     """Watch a generated stream whose stories are born, merge, split and die."""
     from topicstorm.settings import STREAM_WINDOW_SECONDS
-    from topicstorm.sources.demo import play
+    from topicstorm.sources.demo import ONTOLOGY, play
 
-    settings = {"name": "demo", "window_seconds": STREAM_WINDOW_SECONDS, **task.settings()}
+    settings: dict[str, Any] = {"name": "demo", "window_seconds": STREAM_WINDOW_SECONDS, "ontology": ONTOLOGY}
+    settings |= task.settings()
     typer.echo("These posts are generated: an imaginary town's news.", err=True)
     if serve is False:
         return _work(play(settings["window_seconds"], 0), settings, out)
