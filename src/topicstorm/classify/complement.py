@@ -41,6 +41,7 @@ _GUESSES_PER_TAUGHT = 8
 
 _KEEP_AFTER_DRIFT = 0.25
 _ESTABLISHED_POSTS = 30  # Mistakes on a younger class are no drift.
+_ENOUGH_LABELS = 100
 _EVIDENCE_SAMPLE = 100  # Of a step whose posts are all taught.
 
 
@@ -52,70 +53,75 @@ class ComplementLearner(Learner):
     def advance(self, step: Step) -> int:
         material, posts = self.material, step.posts
         targets, seeded, fresh = material.targets[posts], material.seeded[posts], material.fresh[posts]
+        untaught = targets < 0
         weights, known = self._term_weights(step.terms)
         informed = step.uses @ known > 0
         scores = self._scores(step.uses, weights)
         probabilities = blind = softmax(scores)
+        named = self._hide_giveaways(step)
         if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
-            entries = self.entries(posts)
-            hidden = (
-                self._giveaway[self.features.columns[entries]] & material.seeded[self.features.rows[entries]]
-            )
-            step.uses.data[hidden] = 0
-            blind = softmax(self._scores(step.uses, weights))
-        answers, blind_answers = probabilities.argmax(0), blind.argmax(0)
-        best = probabilities.max(0)
-        confidence = self.judgement.confidence(best)
+            blind = np.where(seeded, softmax(self._scores(step.uses, weights)), probabilities)
+        answers, blind_answers, best = probabilities.argmax(0), blind.argmax(0), probabilities.max(0)
+        confidence = self.confidence[posts] = self.judgement.confidence(best)
 
-        untaught = targets < 0
         evidence = self._evidence(step, blind_answers, len(targets) if untaught.any() else _EVIDENCE_SAMPLE)
         relevant = safe = np.ones(len(targets), bool)
         if untaught.any():
-            relevant, safe = self.judgement.relevance(evidence)
+            relevant, safe = (passed | named for passed in self.judgement.relevance(evidence))
         answered = informed & (relevant | ~untaught)
         self.answers[posts] = np.where(answered, answers, np.where(seeded, targets, NO_CLASS))
-        self.confidence[posts] = confidence
 
-        checked = np.flatnonzero(
-            ~untaught & ~seeded & fresh & (self.totals[TAUGHT, targets] >= _ESTABLISHED_POSTS)
-        )
-        alarm = self.judgement.find_drift(confidence[checked], (answers == targets)[checked])
-        size = len(targets) if alarm is None else int(checked[alarm]) + 1
-        if alarm is not None:  # The rest of the step will be answered again, after forgetting.
-            self.alarms.append(posts.start + size - 1)
-            self.forget(_KEEP_AFTER_DRIFT)
+        size = self._posts_before_drift(posts, answers, confidence)
         done = np.arange(len(targets)) < size
-
         taught = ~untaught & (fresh | material.unique[posts] & (answers != targets))
         guessed = untaught & fresh & informed & safe & (material.labels[posts] == NO_CLASS)
         if guessed.any():
-            rivals = np.count_nonzero(probabilities * _GUESS_ODDS > best, axis=0) > 1
-            guessed &= ~rivals & (self.totals[GUESSED] < _GUESSES_PER_TAUGHT * self.totals[TAUGHT])[answers]
+            guessed &= np.count_nonzero(probabilities * _GUESS_ODDS > best, axis=0) == 1
+            guessed &= (self.totals[GUESSED] < _GUESSES_PER_TAUGHT * self.totals[TAUGHT])[answers]
         classes = np.where(untaught, answers, targets)
         doubt = 1 - blind[classes, np.arange(len(targets))]
         amounts = taught * (_LEAST_WEIGHT + doubt) + guessed * _GUESS_WEIGHT * (1 + doubt) / 2
         amounts *= self._balance()[classes]
 
-        noted = taught & informed & done & ~(seeded & self._has_labels())
+        # Labels are a truer check of confidence than seeds, once there are enough of them.
+        noted = taught & informed & done & ~(seeded & (self.totals[LABELLED].sum() >= _ENOUGH_LABELS))
         self.judgement.note_answers(blind.max(0)[noted], (blind_answers == targets)[noted])
         sampled = (fresh & done)[: len(evidence)]
         ages = self.totals[TAUGHT].sum(), self.read
         self.judgement.note_evidence(evidence[sampled], ~untaught[: len(evidence)][sampled], ages)
         labelled = np.flatnonzero(taught & done & ~seeded)
         self._fit_priors(scores.take(labelled, 1), targets[labelled])
-        self.frequencies[step.terms] += self._frequencies(step, fresh & done)
-        self.read += np.count_nonzero(fresh & done)
+        self._read(step, fresh & done)
         stop = int(posts.start + size)
         self.learn(slice(posts.start, stop), classes[:size], amounts[:size].astype(np.float32), taught[:size])
         return stop
 
-    def _has_labels(self) -> bool:
-        return bool(self.totals[LABELLED].sum() >= 100)
+    def _hide_giveaways(self, step: Step) -> Flags:
+        """Take the terms of seeds and hybrid hashtags out of the step, and say which posts had any."""
+        named = np.zeros(step.uses.shape[0], bool)
+        if self._giveaway.any():
+            entries = self.entries(step.posts)
+            hidden = np.flatnonzero(self._giveaway.take(self.features.columns[entries]))
+            named[self.features.rows[entries][hidden] - step.posts.start] = True
+            step.uses.data[hidden] = 0
+        return named
 
-    def _frequencies(self, step: Step, read: Flags) -> Indices:
-        return np.bincount(
-            step.uses.indices[np.repeat(read, np.diff(step.uses.indptr))], None, len(step.terms)
-        )
+    def _posts_before_drift(self, posts: slice, answers: Indices, confidence: Reals) -> int:
+        """Where labels show a drift, forget. The rest of the step will then be answered again."""
+        labels = self.material.labels[posts]
+        established = self.totals[TAUGHT, np.maximum(labels, 0)] >= _ESTABLISHED_POSTS
+        checked = np.flatnonzero((labels >= 0) & self.material.fresh[posts] & established)
+        alarm = self.judgement.find_drift(confidence[checked], (answers == labels)[checked])
+        if alarm is None:
+            return len(labels)
+        self.alarms.append(posts.start + int(checked[alarm]))
+        self.forget(_KEEP_AFTER_DRIFT)
+        return int(checked[alarm]) + 1
+
+    def _read(self, step: Step, read: Flags) -> None:
+        terms = step.uses.indices[np.repeat(read, np.diff(step.uses.indptr))]
+        self.frequencies[step.terms] += np.bincount(terms, minlength=len(step.terms))
+        self.read += np.count_nonzero(read)
 
     def _balance(self) -> Reals:
         sizes = self.totals[TAUGHT] + self.totals[GUESSED] + 10

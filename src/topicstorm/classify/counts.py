@@ -21,7 +21,7 @@ WEIGHT, USES = 0, 1
 TAUGHT, LABELLED, GUESSED = 2, 3, 4
 # Its prior is a weighted mean of estimates, kept as a sum and a weight so that lessons add up.
 PRIOR_SUM, PRIOR_WEIGHT = 5, 6
-GUESS_USES = 0.5  # What a guessed post counts for among USES.
+GUESS_USES = 0.15  # What a guessed post counts for among USES.
 
 
 class Counts(Struct):

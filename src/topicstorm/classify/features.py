@@ -16,6 +16,7 @@ Keys = NDArray[np.uint64]
 _ROW_BITS = np.uint64(24)  # A term's key is the rest of its hash, so that one sort orders (term, post) pairs.
 _ROW_MASK = np.uint64((1 << 24) - 1)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
+_EARLY_USES = 3
 _PIECE_LETTERS = range(12, 3, -1)
 
 
@@ -38,6 +39,14 @@ def first_of_runs(ordered: NDArray[np.integer]) -> NDArray[np.bool_]:
     first = np.ones(len(ordered), bool)
     first[1:] = ordered[1:] != ordered[:-1]
     return first
+
+
+def ranks(values: NDArray[np.integer]) -> Indices:
+    """How many earlier values equal each one."""
+    order = np.argsort(values, kind="stable")
+    earlier = np.empty(len(values), np.intp)
+    earlier[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return earlier
 
 
 @dataclass
@@ -127,5 +136,8 @@ def _piece_pairs(hashtags: Uses, known: Keys, pairs: Keys) -> Keys:
     longest = first_of_runs(end)
     found = np.zeros((len(hashtags.names), 2), np.uint64)
     found[unseen[end[longest] // 2], end[longest] % 2] = keys[in_use][longest]
-    used = found[hashtags.codes].ravel()
-    return np.sort(_pairs(used, np.repeat(hashtags.rows, 2))[used > 0])
+    # After a few uses a hashtag speaks for itself, however the stream is cut into batches.
+    early = np.flatnonzero(found.any(1)[hashtags.codes])
+    early = early[ranks(hashtags.codes[early]) < _EARLY_USES]
+    used = found[hashtags.codes[early]].ravel()
+    return np.sort(_pairs(used, np.repeat(hashtags.rows[early], 2))[used > 0])

@@ -19,6 +19,9 @@ _AMPLE_EVIDENCE = 0.35  # A post with this much is never turned away.
 _TYPICAL = 0.75  # Taught posts above this quantile stand for those that surely belong to a class.
 _COST_OF_SILENCE = 3.0  # Turning away a post that belongs is this much worse than keeping one that does not.
 _COST_OF_NOT_LEARNING = 1.5
+# Seeds pick out the most typical members of a broad class, so the rest always look weaker. No post is turned
+# away unless weak posts are this many times commoner among the others, with this share of them to spare.
+_CLEAR_RATIO, _CLEAR_SHARE = 2.0, 0.1
 _LEAST_GAIN = 0.05  # Fewer strays than this share may be no more than the ways in which seeded posts differ.
 
 _DRIFT_RATIO = 0.75  # A drift is a fall to this share of the expected accuracy,
@@ -106,7 +109,8 @@ class Judgement(Struct):
             gain = (others / others[-1] - cost * members)[:-1]
             return bins > (gain.argmax() if gain.max() > _LEAST_GAIN else -1)
 
-        return passes(_COST_OF_SILENCE), passes(_COST_OF_NOT_LEARNING)
+        clear = (others / others[-1] - _CLEAR_RATIO * taught / taught[-1]).max() > _CLEAR_SHARE
+        return passes(_COST_OF_SILENCE) | ~clear, passes(_COST_OF_NOT_LEARNING)
 
 
 def _probability_bins(probabilities: Reals) -> Indices:

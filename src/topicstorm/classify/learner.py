@@ -19,7 +19,7 @@ from topicstorm.classify.counts import (
     Floats,
     Table,
 )
-from topicstorm.classify.features import Features, Keys, locate
+from topicstorm.classify.features import Features, Keys, locate, ranks
 from topicstorm.classify.judgement import Flags, Judgement
 
 MAX_STEP = 2500
@@ -86,11 +86,8 @@ class Learner(ABC):
         targets = np.where(self.material.unique, self.material.targets, NO_CLASS)
         teachers = np.flatnonzero(targets >= 0)
         classes = targets[teachers]
-        order = np.argsort(classes.astype(np.int16), kind="stable")
-        ranks = np.empty(len(classes), np.intp)  # How many earlier teachers have the same class.
-        ranks[order] = np.arange(len(classes)) - np.searchsorted(classes[order], classes[order])
         # A step ends once a class has doubled, so that a new one is learned from its first post.
-        doubles = np.frexp(np.floor(self.totals[TAUGHT])[classes] + ranks + 1)[0] == 0.5
+        doubles = np.frexp(np.floor(self.totals[TAUGHT])[classes] + ranks(classes.astype(np.int16)) + 1)[0] == 0.5
         doublings = np.append(teachers[doubles], len(targets))
         teachers = np.append(teachers, len(targets))
         start = 0

@@ -2,7 +2,6 @@
 
 import numpy as np
 from msgspec import Struct, field
-from msgspec.structs import replace
 
 from topicstorm.components import load_component
 from topicstorm.mining.collection import are_collection_terms, find_collection_words
@@ -30,7 +29,8 @@ class MiningState(Struct, frozen=True):
     vocabulary: Terms = field(default_factory=lambda: np.zeros(0, np.uint64))
     shares: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
     collection_words: list[str] | None = None  # None until a window has been mined.
-    usual_texts: int = 0
+    texts: int = 0  # In the last window that was mined,
+    number: int = 0  # and how many windows after the epoch that was.
 
 
 def draw_sample(posts: Posts) -> Posts:
@@ -42,10 +42,13 @@ def draw_sample(posts: Posts) -> Posts:
 def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningState, TopicModel | None]:
     """The next state and the window's topics, or None where it has too few texts to tell."""
     corpus = build_corpus(task, state, sample)
+    if len(corpus.posts) < MIN_TEXTS or not len(corpus.vocabulary):
+        return state, None
+    number = int(sample["time"].to_numpy().max()) // (1000 * task.window_seconds)
     # In a sudden lull the topics could not show themselves. If it lasts, it becomes the usual volume.
-    needed = max(MIN_TEXTS, min(LULL * state.usual_texts, TEXTS_PER_TOPIC * state.live))
-    if len(corpus.posts) < needed or not len(corpus.vocabulary):
-        return replace(state, usual_texts=state.usual_texts // 2), None
+    usual = state.texts * 0.5 ** max(number - state.number - 1, 0)
+    if len(corpus.posts) < min(LULL * usual, TEXTS_PER_TOPIC * state.live):
+        return state, None
     found = load_component("miner", task.miner)(task, corpus)
     topics, activity = found if isinstance(found, TimedTopics) else (found, None)
     model = build_model(corpus, np.asarray(topics, np.float32), activity)
@@ -57,7 +60,8 @@ def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningSt
         vocabulary=corpus.vocabulary,
         shares=corpus.shares,
         collection_words=corpus.collection_words,
-        usual_texts=len(corpus.posts),
+        texts=len(corpus.posts),
+        number=number,
     )
     return following, model
 

@@ -87,10 +87,11 @@ def generate_posts(
             number = window * posts_per_window + index
             post: dict[str, str] = {"id": f"{seed}-{number}", "author": f"user{rng.randrange(5000)}"}
             if rng.random() < 0.1:
-                told = rng.sample(chatter, 3)
+                told = rng.sample(chatter, 2)
             else:
                 post["label"] = STORIES[plot[0]].label
                 told = [w for name in plot for w in rng.choices(words[name], cum_weights=ranks[name], k=5)]
+                told.append(rng.choice(chatter))  # Everyday words turn up in every story.
                 rng.shuffle(told)
             if rng.random() < novelty:
                 coined = "".join(rng.choices("bdfgklmnprstvz", k=9))

@@ -118,7 +118,7 @@ def _load(text: str, source: str) -> Any:
 
     class Loader(yaml.BaseLoader):
         def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-            pairs = self.construct_pairs(node, deep)  # type: ignore[no-untyped-call]
+            pairs = self.construct_pairs(node, deep)
             return mapping(pairs, f"{source}, from line {node.start_mark.line + 1},")
 
     with suppress(json.JSONDecodeError):  # YAML refuses some JSON: tabs, and escaped emoji.

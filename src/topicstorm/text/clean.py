@@ -1,16 +1,15 @@
 """The standard cleaner."""
 
-from functools import lru_cache
-from itertools import chain
-
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from scipy import sparse
 
-from topicstorm.posts import HASHTAG, KIND_MASK, Posts, factorize, flatten, nest, stable_hash
-from topicstorm.text.languages import EVERY_LANGUAGE, LANGUAGES, choose_languages, stop_languages
-from topicstorm.text.tokens import CACHED_TOKENS, analyse, fold, tokenize, unescape
+from topicstorm.posts import HASHTAG, KIND_MASK, Posts, flatten, nest
+from topicstorm.text.languages import choose_languages
+from topicstorm.text.lexicon import Lexicon
+from topicstorm.text.tokens import split_at_spaces, unescape
+
+# A call takes one and puts it back, so threads never share a lexicon and a failed call's is dropped.
+_idle_lexicons: list[Lexicon] = []
 
 
 def clean(posts: Posts) -> Posts:
@@ -21,55 +20,35 @@ def clean(posts: Posts) -> Posts:
     hashtags     its distinct hashtags, case-folded, without "#"
     fingerprint  equal for texts that differ only in links, mentions, numbers, case, punctuation or "RT"
     """
+    try:
+        lexicon = _idle_lexicons.pop()
+    except IndexError:
+        lexicon = Lexicon()
+    cleaned = _clean(posts, lexicon)
+    if not lexicon.is_full():
+        _idle_lexicons.append(lexicon)
+    return cleaned
+
+
+def _clean(posts: Posts, lexicon: Lexicon) -> Posts:
     texts = unescape(posts["text"])
-    tokens, offsets = flatten(tokenize(texts))
-    codes, distinct = factorize(tokens)
-    uses = sparse.csr_array((np.ones(len(codes), np.uint8), codes, offsets), (len(posts), len(distinct)))
-    traits = np.fromiter(chain.from_iterable(map(_traits, distinct)), np.uint64).reshape(-1, 2)
-    votes = (traits[:, :1] >> np.arange(len(LANGUAGES), dtype=np.uint64) & 1).astype(np.float32)
-    languages = choose_languages(posts["lang"], uses @ votes)
+    tokens, offsets = lexicon.tokens(*flatten(split_at_spaces(texts)))
+    sums = np.zeros(len(tokens) + 1, np.uint64)
+    np.cumsum(lexicon.fingerprints.take(tokens), out=sums[1:])
+    fingerprints = np.diff(sums[offsets])
+
+    languages = choose_languages(posts["lang"], lexicon.votes.take(tokens), offsets)
+    entries, offsets = lexicon.entries(tokens, offsets, languages)
     rows = np.repeat(np.arange(len(posts)), np.diff(offsets))
-    columns = _term_columns(distinct, codes, languages[rows], rows, len(posts))
-    return posts.with_columns(*columns, text=texts, fingerprint=uses @ traits[:, 1])
+    terms = lexicon.terms.take(entries)
+    found = pl.DataFrame({"terms": terms, "words": lexicon.words.gather(entries.astype(np.uint32))})
 
-
-@lru_cache(CACHED_TOKENS)
-def _traits(token: str) -> tuple[int, int]:
-    """The languages that a token votes for, and what it adds to a fingerprint."""
-    folded = fold(token)
-    languages = stop_languages().get(folded, 0)
-    ignored = folded == "rt" or folded.isdigit()
-    return (0 if languages == EVERY_LANGUAGE else languages), (0 if ignored else stable_hash(folded))
-
-
-def _term_columns(
-    distinct: list[str],
-    codes: NDArray[np.uint32],
-    languages: NDArray[np.int64],
-    rows: NDArray[np.int64],
-    count: int,
-) -> list[pl.Series]:
-    """Analyse each distinct (token, language) once, then lay the results out post by post."""
-    pairs = languages * len(distinct) + codes
-    used = np.zeros(len(LANGUAGES) * len(distinct), bool)
-    used[pairs] = True
-    pair_languages, pair_codes = np.divmod(np.flatnonzero(used), max(len(distinct), 1))
-    analyses = list(map(analyse, map(distinct.__getitem__, pair_codes.tolist()), pair_languages.tolist()))
-    entries = list(chain.from_iterable(analyses))
-    spellings = pl.Series([spelling for spelling, _ in entries], dtype=pl.String)
-    terms = np.array([term for _, term in entries], np.uint64)
-
-    sizes = np.fromiter(map(len, analyses), np.int64, len(analyses))
-    analysis = (np.cumsum(used, dtype=np.int32) - 1)[pairs]
-    repeats = sizes[analysis]
-    shifts = np.cumsum(sizes)[analysis] - np.cumsum(repeats)
-    entry = np.repeat(shifts, repeats) + np.arange(repeats.sum())
-    rows = np.repeat(rows, repeats)
-    found = pl.DataFrame({"terms": terms[entry], "words": spellings.gather(entry)})
-
-    is_tag = terms & KIND_MASK == HASHTAG
-    names = pl.Series([fold(tag[1:]) for tag in spellings.filter(is_tag)], dtype=pl.String)
-    tagged = is_tag[entry]
-    tags = pl.DataFrame({"row": rows[tagged], "hashtags": names.gather(np.cumsum(is_tag)[entry[tagged]] - 1)})
-    tags = tags.unique(maintain_order=True)
-    return [*nest(found, rows, count), *nest(tags.drop("row"), tags["row"].to_numpy(), count)]
+    tagged = np.flatnonzero(terms & KIND_MASK == HASHTAG)
+    firsts = pl.Series(terms[tagged] + rows[tagged].astype(np.uint64)).is_first_distinct().to_numpy()
+    tags = lexicon.hashtags.gather(entries[tagged[firsts]]).to_frame("hashtags")
+    return posts.with_columns(
+        *nest(found, rows, len(posts)),
+        *nest(tags, rows[tagged[firsts]], len(posts)),
+        text=texts,
+        fingerprint=fingerprints,
+    )

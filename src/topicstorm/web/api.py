@@ -84,7 +84,14 @@ def list_tasks(site: TheSite) -> Response:
         "miner": component_names("miner"),
         "tracker": component_names("tracker"),
     }
-    return answer(Overview(tasks=lines, manages_tasks=isinstance(site, ClusterSite), components=components))
+    return answer(
+        Overview(
+            tasks=lines,
+            manages_tasks=isinstance(site, ClusterSite),
+            components=components,
+            settings=documents.plain_settings(),
+        )
+    )
 
 
 @router.post("/tasks", **described(Task, dict[str, Any], status=201))

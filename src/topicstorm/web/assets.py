@@ -1,13 +1,12 @@
 """The console's files, for the server and the report."""
 
+import re
 from base64 import b64encode
 from hashlib import sha256
 from importlib.util import find_spec
 from pathlib import Path
 
 STATIC = Path(__file__).with_name("static")
-# plotly.js adds an empty <style> and fills it through the CSSOM, so a content policy need allow no more.
-EMPTY_STYLE = f"'sha256-{b64encode(sha256().digest()).decode()}'"
 
 
 def plotly_script() -> Path:
@@ -15,3 +14,9 @@ def plotly_script() -> Path:
     spec = find_spec("plotly")
     assert spec and spec.origin
     return Path(spec.origin).with_name("package_data") / "plotly.min.js"
+
+
+def allowed_styles(script: bytes) -> str:
+    """The hashes of the <style> elements that plotly.js adds: its maps', and an empty one that it fills."""
+    styles = [b"", *re.findall(rb"`(\.maplibregl-map\{[^`]*)`", script)]
+    return " ".join(f"'sha256-{b64encode(sha256(style).digest()).decode()}'" for style in styles)

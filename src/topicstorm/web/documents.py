@@ -2,6 +2,8 @@
 
 from datetime import datetime
 from itertools import islice
+from types import UnionType
+from typing import get_args
 
 import msgspec
 from msgspec import Struct
@@ -93,12 +95,28 @@ class TaskLine(Struct, kw_only=True):
     errors: int
 
 
+class Setting(Struct):
+    name: str
+    numeric: bool
+    default: float | str | None
+
+
+def plain_settings() -> list[Setting]:
+    settings = []
+    for field in msgspec.structs.fields(Task):
+        kinds = set(get_args(field.type)) if isinstance(field.type, UnionType) else {field.type}
+        if kinds & {int, float, str} and field.name != "window_seconds":
+            settings.append(Setting(field.name, str not in kinds, field.default))
+    return settings
+
+
 class Overview(Struct, kw_only=True):
     """What this server shows, and what it can do."""
 
     tasks: list[TaskLine]
     manages_tasks: bool  # False on a folder, which has no receiver either.
     components: dict[str, list[str]]  # The cleaners, classifiers, miners and trackers to choose from.
+    settings: list[Setting]  # Those of a task's settings that are one number or word.
 
 
 class Post(Struct, kw_only=True):

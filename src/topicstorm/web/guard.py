@@ -7,14 +7,10 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from topicstorm.web.assets import EMPTY_STYLE
+from topicstorm.web.assets import allowed_styles, plotly_script
 
 _LOOPBACK_HOST = re.compile(r"(localhost|127(\.[0-9]{1,3}){3}|\[::1\])(:[0-9]+)?", re.IGNORECASE)
 _HEADERS = {
-    "content-security-policy": (
-        f"default-src 'none'; script-src 'self'; style-src 'self' {EMPTY_STYLE}; img-src 'self' data:; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
     "cross-origin-opener-policy": "same-origin",
     "cross-origin-resource-policy": "same-origin",
     "referrer-policy": "same-origin",
@@ -28,13 +24,19 @@ class Guard:
     def __init__(self, app: ASGIApp, token: str | None) -> None:
         self._app = app
         self._token = token
+        policy = (
+            "default-src 'none'; script-src 'self'; img-src 'self' data:; connect-src 'self'; "
+            f"style-src 'self' {allowed_styles(plotly_script().read_bytes())}; "
+            "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        )
+        self._headers = _HEADERS | {"content-security-policy": policy}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         is_api = scope["path"].startswith("/api/")
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                added = _HEADERS | {"cache-control": "no-store" if is_api else "no-cache"}
+                added = self._headers | {"cache-control": "no-store" if is_api else "no-cache"}
                 message["headers"] = [*message["headers"], *Headers(added).raw]
             await send(message)
 

@@ -3,7 +3,6 @@
 import codecs
 import re
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError, SubElement, tostring
 
 import msgspec
@@ -40,13 +39,11 @@ def read_records(body: bytes, charset: str | None = None) -> list[bytes]:
     if charset not in (None, "utf-8", "utf8") or body.startswith(_UTF16_MARKS):
         body = _decode(body, charset or "utf-16").encode()
     body = body.removeprefix(codecs.BOM_UTF8)
-    with suppress(msgspec.DecodeError, RecursionError):  # One value, perhaps on many lines.
-        value = bytes(msgspec.json.decode(body, type=msgspec.Raw))
-        if not value.startswith(b"["):
-            return _checked([value], lambda _: "the post")
-        _require_few(value.count(b",") // 100)  # Before each item is given an object of its own.
-        items = msgspec.json.decode(value, type=list[msgspec.Raw])
-        return _checked(list(map(bytes, items)), lambda position: f"item {position + 1}")
+    if (value := _one_value(body)) and not value.startswith(b"["):
+        return _checked([value], lambda _: "the post")
+    if value:
+        return _checked(_items(value), lambda position: f"item {position + 1}")
+    # Before each line is given an object of its own. Every other one may be blank.
     _require_few(max(body.count(b"\n"), body.count(b"\r")) // 2)
     lines = [(number, line) for number, line in enumerate(body.splitlines(), 1) if line.strip()]
     return _checked([line for _, line in lines], lambda position: f"line {lines[position][0]}")
@@ -58,6 +55,27 @@ def xml_answer(result: str, info: str) -> bytes:
     SubElement(message, "info").text = "".join(c if c.isprintable() else " " for c in info)
     answer: bytes = tostring(message, "utf-8", xml_declaration=True)
     return answer
+
+
+def _one_value(body: bytes) -> bytes | None:
+    """On one line, if the whole body is a single JSON value."""
+    try:
+        return msgspec.json.format(body, indent=-1)
+    except (msgspec.DecodeError, RecursionError):
+        return None
+
+
+class _AnyObject(msgspec.Struct, gc=False):
+    """The smallest thing that an item can be read as, for counting."""
+
+
+def _items(array: bytes) -> list[bytes]:
+    try:
+        count = len(msgspec.json.decode(array, type=list[_AnyObject]))
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        raise UsageError(f"The array holds something other than posts: {error}.") from None
+    _require_few(count)
+    return list(map(bytes, msgspec.json.decode(array, type=list[msgspec.Raw])))
 
 
 def _require_few(records: int) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from topicstorm.results import Window
 from topicstorm.store.base import Results
-from topicstorm.web.assets import EMPTY_STYLE, STATIC, plotly_script
+from topicstorm.web.assets import STATIC, allowed_styles, plotly_script
 from topicstorm.web.documents import health_of, outline_of, status_of
 
 # With plotly.js, a report stays small enough for most mail servers.
@@ -44,10 +44,10 @@ def render_report(results: Results) -> bytes:
         + b64encode(path.read_bytes().replace(b' from "./', b' from "console/')).decode()
         for path in sorted(STATIC.glob("*.js"))
     }
-    nonce = secrets.token_hex(16)
+    nonce, plotly = secrets.token_hex(16), plotly_script().read_bytes()
     policy = (
-        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}' {EMPTY_STYLE}; "
-        "img-src data:; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src 'nonce-{nonce}'; style-src 'nonce-{nonce}' "
+        f"{allowed_styles(plotly)}; img-src data:; base-uri 'none'; form-action 'none'"
     )
     head = (
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
@@ -60,7 +60,7 @@ def render_report(results: Results) -> bytes:
     results_script = b'<script type="application/json" id="results">%b</script>\n' % data.replace(
         b"<", rb"\u003c"
     )
-    library = b'<script nonce="%b">%b</script>\n' % (nonce.encode(), plotly_script().read_bytes())
+    library = b'<script nonce="%b">%b</script>\n' % (nonce.encode(), plotly)
     return b"".join([before, head.encode(), body, results_script, library, end, after])
 
 

@@ -26,7 +26,7 @@ export function changesOf(window) {
 
 export const changeBadge = ({ kind, event }) => badge(kind, event?.returning ? "returned" : kind);
 
-export function lineage(model, window, { from, to }) {
+function lineage(model, window, { from, to }) {
   const links = (topics, holder) => topics.map((topic, index) => [index > 0 && h("span.joint", {}, "+"), topicLink(model, topic, holder)]);
   return h("div.lineage", {}, links(from, window.before), from.length > 0 && to.length > 0 && h("span.joint", {}, "→"), links(to, window));
 }
@@ -38,17 +38,18 @@ export async function changes(page) {
   const keeps = ({ kind, from, to }) => [kind, "all"].includes(wanted) && [...to, ...from].some((topic) => selection.matches(topic));
   const isFiltered = wanted !== "all" || selection.label || selection.terms.length;
   const newest = selection.windows.toReversed();
+  const mined = newest.filter((window) => window.topics.length);
   const windows = isFiltered ? newest.filter((window) => changesOf(window).some(keeps)) : newest;
   const [shown, more] = some(page, "windows", windows, 5);
   const groups = await Promise.all(shown.map((window) => group(page, window, largest(changesOf(window).filter(keeps), weight))));
   return lacking(page) ?? h("div.columns", {},
     h("div.stack", {}, h("div.row.spread", {}, h("h1", {}, "What changed"), choice(page, "kind", KINDS)), groups, !shown.length && noMatch(), more),
-    h("aside.stack.sticky", {}, now(page, newest.find((window) => window.topics.length)), open(model)));
+    h("aside.stack", {}, now(page, mined.find(({ partial }) => !partial) ?? mined[0]), open(model), mined.length > 5 && greatest(model, mined, keeps, weight)));
 }
 
 async function group(page, window, found) {
   const { model } = page;
-  const [shown, more] = some(page, `changes ${window.start}`, found, 5, 20);
+  const [shown, more] = some(page, `changes ${window.start}`, found, window.partial ? 2 : 5, 20);
   const summary = window.thin ? "" : ` · ${count(window.topics.length, "topic")}${found.length ? "" : " · no change"}`;
   return card(model.when(window), [windowMarks(window), h("small", {}, estimate(window, window.posts), summary)],
     await Promise.all(shown.map((one) => item(model, window, one))), more);
@@ -57,7 +58,7 @@ async function group(page, window, found) {
 async function item(model, window, one) {
   const [holder, topics] = one.to.length ? [window, one.to] : [window.before, one.from];
   const { byId } = await model.detail(holder);
-  const examples = topics.slice(0, 3).flatMap((topic) => (byId.get(topic.topic)?.examples ?? []).slice(0, topics.length > 1 ? 1 : 2));
+  const examples = topics.slice(0, 3).flatMap((topic) => (byId.get(topic.topic)?.examples ?? []).slice(0, topics.length > 1 || !one.to.length ? 1 : 2));
   const [main] = largest(topics, (topic) => topic.posts);
   const posts = sum(topics, (topic) => topic.posts);
   const end = model.windows.indexOf(window) + 1;
@@ -74,7 +75,7 @@ async function item(model, window, one) {
 }
 
 function now({ model, selection }, window) {
-  const topics = largest(window.topics.filter((topic) => selection.matches(topic)), selection.posts).slice(0, 12);
+  const topics = largest(window.topics.filter((topic) => selection.matches(topic)), selection.posts).slice(0, 10);
   return card("Largest topics", h("small", {}, model.when(window)), topics.map((topic) => {
     const was = window.before?.byId.get(topic.topic);
     const growth = was && topic.posts / was.posts - 1;
@@ -86,6 +87,18 @@ function now({ model, selection }, window) {
       h(!was || growth > 0 ? "small.good" : "small", {}, moved));
   }), note(`${percent(window.assigned / window.posts)} of this window's posts have a topic. `, h("a", { href: link("topics") }, "All topics")));
 }
+
+/** Everything is born in the first window, so that is no news. */
+function greatest(model, windows, keeps, weight) {
+  const bests = windows.filter(({ before }) => before).flatMap((window) =>
+    largest(changesOf(window).filter(keeps), weight).slice(0, 2).map((one) => ({ window, one, weight: weight(one) })));
+  const top = largest(largest(bests, ({ weight }) => weight).slice(0, 10), ({ window }) => window.start);
+  return top.length > 0 && card("Biggest changes", h("small", {}, `in ${count(windows.length, "window")}`), top.map(({ window, one }) =>
+    brief(model, window, one, ` · ${count(sum(one.to.length ? one.to : one.from, (topic) => topic.posts), "post")}`)));
+}
+
+export const brief = (model, window, one, remark) => h("div.entry", {},
+  h("div.row", {}, changeBadge(one), h("small", {}, model.when(window), remark)), lineage(model, window, one));
 
 function open(model) {
   const windows = model.summary.open_windows;

@@ -61,9 +61,19 @@ export async function drawCharts() {
 const MAX_BARS = 120;
 
 /** Bars where each can be seen. A long history is drawn as steps, which is also far quicker. */
-export function volumes(x, y, colour, name) {
-  const shape = x.length <= MAX_BARS
-    ? { type: "bar", marker: { color: colour } }
-    : { mode: "lines", stackgroup: "all", line: { color: colour, width: 0, shape: "hvh" }, fillcolor: colour };
-  return { x, y, name: literal(name), ...shape };
+export function volumes({ step }, windows, value, colour, name = "") {
+  if (windows.length <= MAX_BARS) {
+    const marker = { color: colour, pattern: { shape: windows.map(({ partial }) => (partial ? "/" : "")), solidity: 0.6 } };
+    return { type: "bar", name: literal(name), x: windows.map(({ start }) => date(start)), y: windows.map(value), width: 800 * step, marker };
+  }
+  // Steps drop to nothing where windows are missing.
+  const points = windows.flatMap((window, index) => {
+    const next = windows[index + 1]?.start;
+    const gap = next > window.start + step ? [...new Set([window.start + step, next - step])] : [];
+    return [[window.start, value(window)], ...gap.map((start) => [start, 0])];
+  });
+  return {
+    mode: "lines", name: literal(name), x: points.map(([start]) => date(start)), y: points.map(([, y]) => y),
+    stackgroup: "all", line: { color: colour, width: 0, shape: "hvh" }, fillcolor: colour,
+  };
 }

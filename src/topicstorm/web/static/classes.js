@@ -1,15 +1,14 @@
 // Classes: their volumes, how accurate the classifier is, and the hashtags that it has learned.
 
-import { chart, date, volumes } from "./charts.js";
+import { chart, volumes } from "./charts.js";
 import { h } from "./dom.js";
 import { count, decimal, fold, largest, moment, number, own, percent, seconds, sum } from "./format.js";
 import { PALETTE } from "./model.js";
-import { badge, card, choice, chosen, dot, empty, meter, note, some, stats, table, text } from "./parts.js";
+import { badge, card, dot, empty, measureChoice, meter, note, showsShare, some, stats, table, text } from "./parts.js";
 import { link, varied } from "./route.js";
 import { source } from "./source.js";
 import { button, steer } from "./steer.js";
 
-const MEASURES = [["posts", "Posts"], ["share", "Share"]];
 const CHARTED = 10;
 const CONFUSED = 16;
 
@@ -30,21 +29,21 @@ export function classes(page) {
       figures.labelled > 0 && ["Rolling accuracy", percent(figures.rolling_accuracy, 1), "on the latest labelled posts"],
       figures.labelled > 0 && ["Macro-F1", decimal(figures.macro_f1), "on the same"],
       figures.seed_agreement != null && ["Agrees with seeds", percent(figures.seed_agreement, 1), "circular, so not accuracy"]),
-    h("div.columns", {}, overTime(page), totals(page, figures)),
-    confusion(figures), drifts(figures), hashtags(page, figures));
+    h("div.columns", {},
+      h("div.stack", {}, overTime(page), confusion(figures), hashtags(page, figures)),
+      h("aside.stack", {}, totals(page, figures), drifts(figures))));
 }
 
 function overTime(page) {
   const { model, selection: { windows, label: only } } = page;
   const posts = (window, label) => own(window.classes, label) ?? 0;
   const ranked = largest(only ? [only] : model.labels, (label) => own(model.summary.classes.volumes, label) ?? 0);
-  const isShare = chosen(page, "measure", MEASURES) === "share";
-  const x = windows.map(({ start }) => date(start));
-  const trace = (name, colour, value) => volumes(x, windows.map((window) => value(window) / (isShare ? window.posts : 1)), colour, name);
+  const isShare = showsShare(page);
+  const trace = (name, colour, value) => volumes(model, windows, (window) => value(window) / (isShare ? window.posts : 1), colour, name);
   const traces = ranked.slice(0, CHARTED).map((label) => trace(label, classColour(model, label), (window) => posts(window, label)));
   if (ranked.length > CHARTED) traces.push(trace("others", "#8a93a3", (window) => sum(ranked.slice(CHARTED), (label) => posts(window, label))));
   const yaxis = isShare ? { tickformat: ".0%" } : { hoverformat: "," };
-  return card("Classes over time", choice(page, "measure", MEASURES), !windows.length ? note("No window has closed in this time.")
+  return card("Classes over time", measureChoice(page), !windows.length ? note("No window has closed in this time.")
     : chart("classes over time", traces, { height: 300, barmode: "stack", hovermode: "x unified", yaxis }));
 }
 

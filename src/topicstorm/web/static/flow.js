@@ -38,7 +38,7 @@ export function flow(page) {
   const height = stack(ordered, thickness, AXIS) + 4;
   const spacing = (width - labels) / columns.length;
   const places = new Map(columns.map(({ start }, index) => [start, (index + 0.5) * spacing]));
-  const node = spacing < MIN_NODE_SPACING ? 0 : Math.min(12, spacing * 0.3);
+  const node = spacing < MIN_NODE_SPACING ? 0 : Math.min(16, spacing * 0.28);
   const scale = { x: (window) => places.get(window.start), thickness, node, spacing, height, posts: selection.posts };
   const byId = new Map(stories.map((story) => [story.id, story]));
 
@@ -132,7 +132,7 @@ function axis(model, columns, { x, spacing }) {
   const every = Math.ceil(68 / spacing);
   const isDaily = model.step % 86400 === 0;
   let above;
-  return columns.filter((column, index) => index % every === 0 && x(column) < spacing * columns.length - Math.min(45, spacing / 2 - 1)).map((column) => {
+  return columns.filter((column, index) => index % every === 0 && x(column) < spacing * columns.length - (every > 1 ? 45 : 0)).map((column) => {
     const upper = isDaily ? iso(column.start).slice(0, 4) : day(column.start);
     const isNew = upper !== above;
     above = upper;

@@ -7,7 +7,7 @@ import { number } from "./format.js";
 const ARROWS = { rising: "↗", falling: "↘", fluctuating: "↔" };
 
 export const direction = (name) =>
-  name ? h("span.direction", { "data-direction": name }, `${ARROWS[name]} ${name}`) : h("small", {}, "too new");
+  name ? h("span.direction", { "data-direction": name }, `${ARROWS[name]} ${name}`) : h("small.direction", {}, "too new");
 
 export function forecastTraces(model, window, forecast) {
   const x = forecast.posts.map((_, index) => date(window.start + (index + 1) * model.step));

@@ -18,20 +18,18 @@ export async function health(page) {
   const isLive = model.isRunning && !source.isReport;
   return h("div.stack", {},
     stats(
-      ["Read", number(summary.read), "records, of which"],
+      ["Read", number(summary.read), "records in all"],
       ["Used", number(summary.used), `${number(summary.late)} of them late`],
       ["Duplicate", number(summary.duplicate), "same id and window"],
-      ["Skipped", number(summary.skipped), "not posts, or not for this task"],
-      ["Rejected", h(summary.rejected ? "span.bad" : "span", {}, number(summary.rejected)), "with reasons below"]),
-    stats(
+      ["Skipped", number(summary.skipped), "not posts for this task"],
+      ["Rejected", h(summary.rejected ? "span.bad" : "span", {}, number(summary.rejected)), "with reasons below"],
       isLive && ["Throughput", `${number(rate(model.readings, Date.now() / 1000))}/s`, `records, over ${RATE_SECONDS} s`],
       isLive && summary.origin === "kafka" && lag(page),
-      ["Closed windows", number(model.windows.length), `${number(model.windows.filter(({ thin }) => thin).length)} too thin to mine`],
-      isLive && ["Open windows", number(summary.open_windows.length), count(sum(summary.open_windows, ({ posts }) => posts), "post")],
+      ["Windows", number(model.windows.length), `${number(model.windows.filter(({ thin }) => thin).length)} thin · ${number(summary.open_windows.length)} more open`],
       ["Coverage", percent(sum(model.windows, (window) => window.assigned) / mined), "of posts have a topic"]),
     summary.notes.map((line) => note(line)),
     h("div.halves", {},
-      h("div.stack", {}, failures(page, errors), rejected(page, rejections, summary.rejected), isLive && throughput(model), windows(model)),
+      h("div.stack", {}, failures(page, errors), rejected(page, rejections, summary.rejected), isLive && throughput(model), coverage(model)),
       card("Task", null, table(["Setting", "Value"], [
         ["state", summary.state], ["last read", when(summary.updated)], ["watermark", when(summary.watermark)], ["window", duration(model.step)],
         ...Object.entries(summary.task).filter(([name, value]) => name !== "window_seconds" && value != null && typeof value !== "object")
@@ -56,19 +54,19 @@ function lag({ model, memory }) {
 }
 
 function throughput({ readings }) {
-  const times = [...readings.map(({ time }) => time), Date.now() / 1000];
+  const times = [...readings.map(({ time }) => time), Date.now() / 1000].filter((time) => rate(readings, time) !== null);
   const trace = {
     x: times.map(date), y: times.map((time) => rate(readings, time)), mode: "lines", fill: "tozeroy",
     line: { color: ink("accent"), width: 1.5 }, hovertemplate: "%{y:,.0f} records a second<extra></extra>",
   };
-  return card("Records a second", h("small", {}, "Since this page was opened"), chart("throughput", [trace], { height: 170, xaxis: { tickformat: "%X", nticks: 6 } }));
+  return times.length > 1 && card("Records a second", h("small", {}, "Since this page was opened"), chart("throughput", [trace], { height: 170, xaxis: { tickformat: "%X", nticks: 6 } }));
 }
 
-function windows({ windows }) {
-  const x = windows.map(({ start }) => date(start));
+function coverage(model) {
+  const { windows } = model;
   const traces = [
-    volumes(x, windows.map((window) => window.assigned), ink("accent"), "with a topic"),
-    volumes(x, windows.map((window) => window.posts - window.assigned), "#8a93a3", "without"),
+    volumes(model, windows, (window) => window.assigned, ink("accent"), "with a topic"),
+    volumes(model, windows, (window) => window.posts - window.assigned, "#8a93a3", "without"),
   ];
   return windows.length > 0 && card("Posts in each window", h("small", {}, "Grey posts have no topic"),
     chart("posts in each window", traces, { height: 190, barmode: "stack", hovermode: "x unified", yaxis: { hoverformat: "," } }));

@@ -1,6 +1,6 @@
 // One task's history as the views need it: windows, and each topic's story through them.
 
-import { fold, moment, own, seconds, sum } from "./format.js";
+import { fold, largest, moment, own, seconds, sum } from "./format.js";
 import { source } from "./source.js";
 
 export const PALETTE = [
@@ -14,7 +14,7 @@ const NO_DETAIL = { trends: [], forecasts: [], forecast_scores: [], keyword_sets
 export class Model {
   status = null;
   windows = []; // Oldest first. Each has its `start`, its topics `byId`, and the mined window `before` it.
-  stories = new Map(); // By topic id: its colour, and its `moments` as {window, topic}.
+  stories = new Map(); // By topic id: its `shade`, its `posts`, and its `moments` as {window, topic}.
   readings = []; // Of the receipt, as {time, read}, since the page was opened.
   version = 0; // Counts the changes that call for drawing again.
   steered = 0; // Those of them that were not just another window.
@@ -43,6 +43,7 @@ export class Model {
     const kept = isRewritten ? [] : this.windows.filter((window) => window.start >= status.span?.[0]);
     if (kept.length < this.windows.length) this.#forget(kept);
     added.forEach((window) => this.#add(window));
+    if (added.length) this.#paint();
 
     const steering = (status) => JSON.stringify([status.steering, status.muted, status.deleted]);
     if (isRewritten || steering(was) !== steering(status)) {
@@ -73,18 +74,28 @@ export class Model {
       before: previous?.thin ? previous.before : previous,
     };
     this.windows.push(window);
-    // A new topic takes the colour that is least in use around it, and keeps it for good.
-    const use = PALETTE.map(() => 0);
-    const wear = (topic) => (use[this.stories.get(topic.topic).shade] += topic.posts ** 2);
-    [...window.topics, ...(window.before?.topics ?? [])].filter(({ topic }) => this.stories.has(topic)).forEach(wear);
     for (const topic of window.topics) {
-      if (!this.stories.has(topic.topic)) {
-        const order = use.map((_, index) => (index + this.stories.size) % use.length);
-        const shade = order.reduce((best, index) => (use[index] < use[best] ? index : best));
-        this.stories.set(topic.topic, { id: topic.topic, shade, moments: [] });
-        wear(topic);
+      if (!this.stories.has(topic.topic)) this.stories.set(topic.topic, { id: topic.topic, posts: 0, moments: [] });
+      const story = this.stories.get(topic.topic);
+      story.moments.push({ window, topic });
+      story.posts += topic.posts;
+    }
+  }
+
+  /** Largest first, each new story takes the colour that is least in use around it, and keeps it. */
+  #paint() {
+    const fresh = [...this.stories.values()].filter(({ shade }) => shade === undefined);
+    const overall = PALETTE.map(() => 0);
+    for (const story of largest(fresh, ({ posts }) => posts)) {
+      const use = overall.map((weight, shade) => weight + ((shade + this.stories.size - fresh.length) % PALETTE.length) / 100);
+      for (const { window } of [story.moments[0], story.moments.at(-1)]) {
+        for (const { topic } of [...window.topics, ...(window.before?.topics ?? [])]) {
+          const { shade, posts } = this.stories.get(topic);
+          if (shade !== undefined) use[shade] += 100 * posts;
+        }
       }
-      this.stories.get(topic.topic).moments.push({ window, topic });
+      story.shade = use.indexOf(Math.min(...use));
+      overall[story.shade] += 100 * story.posts;
     }
   }
 
@@ -132,6 +143,8 @@ export class Selection {
 
   /** The posts of a topic or a window that are of the chosen class. */
   posts = (holder) => (this.label ? (own(holder.classes, this.label) ?? 0) : holder.posts);
+
+  measure = (topic, window, isShare) => this.posts(topic) / (isShare ? this.posts(window) || 1 : 1);
 
   matches(topic) {
     if (this.label && this.posts(topic) < 0.1 * topic.posts) return false;

@@ -36,6 +36,9 @@ export const choice = (page, name, options) => h("div.choice", {}, options.map((
 export const chosen = (page, name, options) =>
   (options.find(([value]) => value === page.parameters[name]) ?? options[0])[0];
 
+export const measureChoice = (page) => choice(page, "measure", [["posts", "Posts"], ["share", "Share"]]);
+export const showsShare = (page) => page.parameters.measure === "share";
+
 /** The first few of `items`, and a button for more. */
 export function some(page, key, items, first, step = first) {
   const shown = page.memory[key] ?? first;

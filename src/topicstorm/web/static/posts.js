@@ -61,7 +61,7 @@ function post(page, one, withTopic) {
   const window = withTopic && model.windows.findLast(({ start }) => start === seconds(one.window));
   const topic = window && window.byId.get(one.topic);
   const label = one.corrected ?? one.class;
-  const body = one.text.length <= LONG_TEXT ? h("p", { dir: "auto" }, one.text)
+  const body = one.text.length <= LONG_TEXT ? h("p", { dir: "auto" }, one.text.replace(/\n\s*\n/g, "\n"))
     : h("details.long", {}, h("summary", { dir: "auto" }, `${one.text.slice(0, LONG_TEXT / 2)}…`), h("p", { dir: "auto" }, one.text));
   return h("article.post", {}, body, h("div.row", {},
     h("small", {}, moment(seconds(one.created_at))), one.author && h("small", {}, text(one.author)), topic && topicLink(model, topic, window),

@@ -35,12 +35,12 @@ export async function relations(page) {
 function graph({ model, width: room }, window, detail, pairs, sets) {
   const width = room - 34;
   const height = 560;
-  const limit = Math.max(6, Math.min(22, Math.floor(width / 55)));
+  const limit = Math.max(6, Math.min(18, Math.floor(width / 55)));
   const ids = [...new Set([...pairs.flatMap(({ topics }) => topics), ...sets.map(({ topic }) => topic)])];
   const topics = new Map(ids.slice(0, limit).map((id) => {
     const name = [...model.name(window.byId.get(id))];
     const label = name.length > 26 ? `${name.slice(0, 25).join("")}…` : name.join("");
-    return [id, { id, label, width: 6.6 * label.length + 18 }];
+    return [id, { id, label, width: 6.6 * label.length + 18, margin: 6 }];
   }));
   const words = new Map();
   const join = (id, label) => {

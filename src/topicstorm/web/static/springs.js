@@ -3,7 +3,7 @@
 const STEPS = 220;
 const LINE_HEIGHT = 17;
 
-/** Sets `x` and `y` on each node, which has a `width`, inside a box. An edge is two nodes. */
+/** Sets `x` and `y` on each node, which has a `width` and perhaps a `margin`, inside a box. An edge is two nodes. */
 export function layOut(nodes, edges, width, height) {
   const ideal = 0.55 * Math.sqrt((width * height) / nodes.length);
   nodes.forEach((node, index) => {
@@ -37,14 +37,14 @@ export function layOut(nodes, edges, width, height) {
     for (const node of nodes) node[axis] = size / 2 + (node[axis] - (low + high) / 2) * scale;
   }
   // Labels are wide and flat, so those that overlap are parted vertically.
-  for (let step = 0; step < 40; step++) {
+  for (let step = 0; step < 60; step++) {
     for (const node of nodes) {
       node.x = Math.max(node.width / 2, Math.min(width - node.width / 2, node.x));
       node.y = Math.max(12, Math.min(height - 12, node.y));
     }
     pairs((a, b) => {
-      const overlap = LINE_HEIGHT + 4 - Math.abs(a.y - b.y);
-      if (overlap <= 0 || Math.abs(a.x - b.x) > (a.width + b.width) / 2 + 4) return;
+      const overlap = LINE_HEIGHT + (a.margin ?? 0) + (b.margin ?? 0) - Math.abs(a.y - b.y);
+      if (overlap <= 0 || Math.abs(a.x - b.x) > (a.width + b.width) / 2 + 8) return;
       const shift = ((a.y < b.y ? -1 : 1) * overlap) / 2;
       a.y += shift;
       b.y -= shift;

@@ -11,15 +11,10 @@ const MAIN = [
   ["name", "Name", ""], ["tag", "Tag", "every post"], ["window", "Window", "15m"], ["topics", "Topics", "found from the data", "number"],
   ["start", "Start (UTC)", "", "datetime-local"], ["end", "End (UTC)", "", "datetime-local"],
 ];
-const FURTHER = [
-  ["keywords", "Keywords", "10", "number"], ["alpha", "Alpha", "the miner's", "number"], ["beta", "Beta", "the miner's", "number"],
-  ["epsilon", "Epsilon", "the tracker's", "number"], ["mu", "Mu", "the tracker's", "number"], ["muted", "Muted words", "none"],
-  ["keep_windows", "Windows to keep", "3000", "number"], ["keep_posts_mb", "Megabytes of posts to keep", "256", "number"],
-];
 
 export async function tasks(page) {
-  const { tasks: all, components } = await page.refreshTasks();
-  const add = h("button.primary", { onclick: () => create(page, components) }, "New task");
+  const { tasks: all, ...offered } = await page.refreshTasks();
+  const add = h("button.primary", { onclick: () => create(page, offered) }, "New task");
   if (!all.length) return empty("There are no tasks yet", "A task takes the posts with its tag, and mines them window by window.", h("br"), h("br"), add);
   return card("Tasks", add, table(["Name", "State", "~Tag", "~Window", "~Miner", ">Posts", ">~Last read", ">~Errors", ">"], all.map(({ task, state, used, updated, errors }) => [
     h("a", { href: `#/${task.name}/changes` }, h("strong", {}, task.name)), badge(state), task.tag ? text(task.tag) : h("small", {}, "every post"),
@@ -36,19 +31,25 @@ async function change(page, ...request) {
   page.redraw();
 }
 
-function create(page, components) {
+function create(page, { components, settings: offered }) {
+  const title = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+  const further = [
+    ...offered.filter(({ name }) => !(name in components) && !MAIN.some(([main]) => main === name))
+      .map(({ name, numeric, default: usual }) => [name, title(name), usual ?? "", numeric && "number"]),
+    ["muted", "Muted words", "none"],
+  ];
   const inputs = (settings) => settings.map(([name, label, placeholder, type]) =>
     field(label, h("input", { name, placeholder, type, step: type === "number" && "any", required: name === "name" })));
-  const choices = Object.entries(components).map(([name, options]) => field(name[0].toUpperCase() + name.slice(1),
+  const choices = Object.entries(components).map(([name, options]) => field(title(name),
     h("select", { name }, h("option", { value: "" }, "default"), options.map((option) => h("option", {}, option)))));
   const submit = (values) => {
     const settings = Object.fromEntries(Object.entries(values).map(([name, value]) => [name, value.trim()]).filter(([, value]) => value));
-    for (const [name, , , type] of [...MAIN, ...FURTHER]) if (type === "number" && name in settings) settings[name] = Number(settings[name]);
+    for (const [name, , , type] of [...MAIN, ...further]) if (type === "number" && name in settings) settings[name] = Number(settings[name]);
     return change(page, "POST", "tasks", { ...settings, muted: settings.muted?.split(/[\s,]+/).filter(Boolean) });
   };
   dialog({ title: "New task", verb: "Create", submit }, h("div.fields", {}, inputs(MAIN)),
     field("Ontology", h("textarea", { name: "ontology", rows: 3, spellcheck: "false", placeholder: "floods: [flood, flash flood, #yycflood]" })),
-    h("details", {}, h("summary", {}, "More settings"), h("div.fields", {}, choices, inputs(FURTHER))));
+    h("details", {}, h("summary", {}, "More settings"), h("div.fields", {}, choices, inputs(further))));
 }
 
 function stop(page, name) {

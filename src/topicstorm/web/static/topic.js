@@ -1,20 +1,19 @@
 // One topic: its words, its volume, its family, its classes and its posts.
 
-import { changeBadge, changesOf, lineage } from "./changes.js";
+import { brief, changesOf } from "./changes.js";
 import { chart, date, ink, volumes } from "./charts.js";
 import { classColour } from "./classes.js";
 import { h } from "./dom.js";
 import { activityTrace, direction, forecastTraces, surgeTrace } from "./forecasts.js";
 import { count, iso, largest, number, percent, sum } from "./format.js";
 import {
-  badge, card, choice, chosen, dot, empty, estimate, meter, note, pickWindow, quote, some, stats, text, topicLink, windowMarks,
+  badge, card, choice, chosen, dot, empty, estimate, measureChoice, meter, note, pickWindow, quote, showsShare, some, stats, text, topicLink, windowMarks,
 } from "./parts.js";
 import { postList } from "./posts.js";
 import { link, varied, vary } from "./route.js";
 import { source } from "./source.js";
 import { button, rename, steer } from "./steer.js";
 
-const MEASURES = [["posts", "Posts"], ["share", "Share"]];
 const SCOPES = [["window", "This window"], ["all", "All windows"]];
 
 export async function topic(page) {
@@ -52,14 +51,10 @@ export async function topic(page) {
 
 function history(page, picked, whole, forecast) {
   const { model, selection, item: id } = page;
-  const isShare = chosen(page, "measure", MEASURES) === "share";
+  const isShare = showsShare(page);
   const windows = selection.windows.filter((window) => !window.thin);
-  const values = windows.map((window) => {
-    const posts = window.byId.has(id) ? selection.posts(window.byId.get(id)) : 0;
-    return isShare ? posts / (selection.posts(window) || 1) : posts;
-  });
-  const bars = volumes(windows.map(({ start }) => date(start)), values, model.colour(id), "");
-  if (bars.marker) bars.marker.pattern = { shape: windows.map(({ partial }) => (partial ? "/" : "")) };
+  const value = (window) => (window.byId.has(id) ? selection.measure(window.byId.get(id), window, isShare) : 0);
+  const bars = volumes(model, windows, value, model.colour(id));
   const isPlain = !isShare && !selection.label;
   const traces = [
     { ...bars, hovertemplate: `%{y:${isShare ? ".1%" : ","}}${isShare ? " of the window" : " posts"}<extra></extra>` },
@@ -71,7 +66,7 @@ function history(page, picked, whole, forecast) {
     const window = windows.find(({ start }) => start * 1000 === Date.parse(`${point.data.x[point.pointIndex]}Z`));
     if (window?.byId.has(id)) vary({ at: iso(window.start) });
   };
-  return card("Over time", choice(page, "measure", MEASURES),
+  return card("Over time", measureChoice(page),
     chart("volume over time", traces, { height: 230, shapes, hovermode: "x unified", yaxis: isShare ? { tickformat: ".1~%" } : {} }, pick),
     isPlain && forecast && note("The dotted line is the forecast, in its 80% interval."));
 }
@@ -111,9 +106,7 @@ function family(page) {
   const events = selection.windows.filter((window) => window.byId.has(id) || window.before?.byId.has(id))
     .flatMap((window) => changesOf(window).filter(involves).map((one) => [window, one])).reverse();
   const [shown, more] = some(page, "family", events, 8, 30);
-  return card("Ancestors and descendants", null, shown.map(([window, one]) => h("div.entry", {},
-    h("div.row", {}, changeBadge(one), h("small", {}, model.when(window))),
-    one.from.length > 0 && one.to.length > 0 && lineage(model, window, one))), !events.length && note("It only continued in this time."), more);
+  return card("Ancestors and descendants", null, shown.map(([window, one]) => brief(model, window, one)), !events.length && note("It only continued in this time."), more);
 }
 
 function posts(page, window, topic) {

@@ -4,10 +4,9 @@ import { chart, date, literal } from "./charts.js";
 import { h } from "./dom.js";
 import { activityTrace, direction, forecastTraces } from "./forecasts.js";
 import { change, decimal, largest, number, percent } from "./format.js";
-import { card, choice, chosen, lacking, noMatch, note, pickWindow, some, sparkline, table, topicLink } from "./parts.js";
+import { card, lacking, measureChoice, noMatch, note, pickWindow, showsShare, some, sparkline, table, topicLink } from "./parts.js";
 import { vary } from "./route.js";
 
-const MEASURES = [["posts", "Posts"], ["share", "Share"]];
 const GROUPED_TOPICS = 6;
 const PAST_WINDOWS = 28;
 
@@ -31,16 +30,16 @@ const legend = (model, topics, window) => h("div.legend", {}, topics.map((topic)
 function grouped(page, past) {
   const { model, selection } = page;
   const windows = past.slice(-Math.max(4, Math.min(14, Math.floor(page.width / 85))));
-  const isShare = chosen(page, "measure", MEASURES) === "share";
+  const isShare = showsShare(page);
   const topics = selection.stories(windows).slice(0, GROUPED_TOPICS).map(({ peak }) => peak.topic);
-  const value = (window, id) => (window.byId.has(id) ? selection.posts(window.byId.get(id)) / (isShare ? selection.posts(window) || 1 : 1) : 0);
+  const value = (window, id) => (window.byId.has(id) ? selection.measure(window.byId.get(id), window, isShare) : 0);
   const traces = topics.map((topic) => ({
     type: "bar", name: literal(model.name(topic)), marker: { color: model.colour(topic.topic) },
     x: windows.map((window) => `${model.when(window, model.step > 20 * 86400).replace(", ", "<br>")}${window.partial ? " (partial)" : ""}`),
     y: windows.map((window) => value(window, topic.topic)),
   }));
   const yaxis = isShare ? { tickformat: ".1~%" } : { hoverformat: "," };
-  return topics.length > 0 && card("The largest topics, window by window", choice(page, "measure", MEASURES),
+  return topics.length > 0 && card("The largest topics, window by window", measureChoice(page),
     chart("grouped bars", traces, { barmode: "group", hovermode: "x unified", xaxis: { type: "category", tickangle: 0 }, yaxis }), legend(model, topics));
 }
 
