@@ -8,8 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 import msgspec
+import polars as pl
+import pytest
 
+from topicstorm.posts import READ
 from topicstorm.sources.generated import generate_posts
+from topicstorm.text.clean import clean
 
 COMMAND = str(Path(sys.executable).with_name("topicstorm"))
 START = 1_704_067_200  # 2024-01-01
@@ -54,3 +58,20 @@ def mined(results):
     for holder in [*windows, *(topic for window in windows for topic in window["topics"])]:
         del holder["classes"]
     return windows, sorted(results.posts().select("id", "window", "topic").rows(), key=str)
+
+
+def shared(name):
+    """A file of real posts from the folder beside the checkout, which the project does not ship."""
+    path = Path(__file__).parents[2] / "shared" / name
+    if not path.exists():
+        pytest.skip(f"there is no {path}")
+    return path
+
+
+def cleaned(*posts):
+    """Each post is a text or a mapping. Their ids and times count up."""
+    rows = [
+        {"id": str(index), "time": index, **({"text": post} if isinstance(post, str) else post)}
+        for index, post in enumerate(posts)
+    ]
+    return clean(pl.from_dicts(rows, READ))

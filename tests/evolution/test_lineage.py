@@ -21,7 +21,9 @@ def only(window, kind):
 
 
 def test_a_steady_stream_has_only_continuations():
-    windows = mine([stories(f"{BACKDROP} storm strike", seed=seed) + chatter(150, seed) for seed in range(12)])
+    windows = mine(
+        [stories(f"{BACKDROP} storm strike", seed=seed) + chatter(150, seed) for seed in range(12)]
+    )
     assert [window.changes for window in windows[1:]] == [[]] * 11
     assert {window.about("railway").topic for window in windows} == {windows[0].about("railway").topic}
 
@@ -35,7 +37,9 @@ def test_a_birth_takes_a_new_id_and_a_death_is_in_the_first_window_without_the_t
 
 @pytest.mark.parametrize(("larger", "smaller"), [("storm", "outage"), ("outage", "storm")])
 def test_the_largest_part_keeps_the_id_through_a_merge_and_a_split(larger, smaller):
-    apart = [stories(BACKDROP, seed=seed) + tell(larger, 120, seed) + tell(smaller, 60, seed) for seed in (0, 2)]
+    apart = [
+        stories(BACKDROP, seed=seed) + tell(larger, 120, seed) + tell(smaller, 60, seed) for seed in (0, 2)
+    ]
     before, merged, after = mine([apart[0], stories(f"{BACKDROP} storm+outage", seed=1), apart[1]])
     kept, lost = before.assigned[240], before.assigned[-1]
     assert (merged.changes, after.changes) == (["merge"], ["split"])
@@ -44,7 +48,9 @@ def test_the_largest_part_keeps_the_id_through_a_merge_and_a_split(larger, small
 
 
 def test_a_story_that_returns_is_a_birth_under_its_old_id():
-    first, *_, last = mine(schedule(f"{BACKDROP} storm", BACKDROP, f"{BACKDROP} heat", f"{BACKDROP} heat storm"))
+    first, *_, last = mine(
+        schedule(f"{BACKDROP} storm", BACKDROP, f"{BACKDROP} heat", f"{BACKDROP} heat storm")
+    )
     assert last.changes == ["birth"]
     assert only(last, "birth").targets == [first.about("storm").topic]
     assert only(last, "birth").returning
@@ -82,7 +88,9 @@ def test_the_demo_shows_its_schedule_and_nothing_else(posts):
 
 
 plots = st.lists(st.sampled_from(list(STORIES)[:5]), min_size=1, max_size=3, unique=True).map("+".join)
-plans = st.lists(st.tuples(st.lists(plots, max_size=4).map(" ".join), st.sampled_from([5, 30, 60])), min_size=2, max_size=5)
+plans = st.lists(
+    st.tuples(st.lists(plots, max_size=4).map(" ".join), st.sampled_from([5, 30, 60])), min_size=2, max_size=5
+)
 
 
 @settings(max_examples=40)
@@ -99,7 +107,16 @@ def test_events_account_for_exactly_the_topics_of_both_windows(plan, tracker, to
         assert (len(sources), len(targets)) == (len(before), len(now))
         for event in window.events:
             shape = min(len(event.sources), 2), min(len(event.targets), 2)
-            assert shape == {"birth": (0, 1), "death": (1, 0), "continuation": (1, 1), "merge": (2, 1), "split": (1, 2)}[event.kind]
+            assert (
+                shape
+                == {
+                    "birth": (0, 1),
+                    "death": (1, 0),
+                    "continuation": (1, 1),
+                    "merge": (2, 1),
+                    "split": (1, 2),
+                }[event.kind]
+            )
             assert len(set(event.sources) & set(event.targets)) == (event.kind not in ("birth", "death"))
             assert not (set(event.targets) - set(event.sources)) & before
             if event.kind == "birth":

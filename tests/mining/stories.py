@@ -18,7 +18,9 @@ from topicstorm.state import pack_state, unpack_state
 from topicstorm.text.clean import clean
 
 _rng = random.Random(0)
-EVERYDAY = ["".join(_rng.choice("bdfgklmprtvz") + _rng.choice("aiou") for _ in range(3)) + "k" for _ in range(400)]
+EVERYDAY = [
+    "".join(_rng.choice("bdfgklmprtvz") + _rng.choice("aiou") for _ in range(3)) + "k" for _ in range(400)
+]
 
 
 def tell(plot, count=80, seed=0):
@@ -52,7 +54,11 @@ def chatter(count, seed=0):
 def as_posts(texts, window=0):
     start = window * Task().window_seconds * 1000
     rows = [
-        {"id": f"{window}-{index}", "time": start + index, **({"text": text} if isinstance(text, str) else text)}
+        {
+            "id": f"{window}-{index}",
+            "time": start + index,
+            **({"text": text} if isinstance(text, str) else text),
+        }
         for index, text in enumerate(texts)
     ]
     return clean(pl.from_dicts(rows, READ)).with_columns(pl.lit(None, pl.String).alias("class"))

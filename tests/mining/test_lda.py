@@ -22,7 +22,11 @@ def test_with_every_topic_a_candidate_the_e_step_is_gensims():
     counts = rng.poisson(0.6, (40, 30)).astype(np.float32)
     topics = rng.gamma(1, 5, (4, 30)).astype(np.float32) + 0.5
     library = LdaModel(
-        num_topics=4, id2word=dict(enumerate(range(30))), alpha=[1.0] * 4, iterations=500, gamma_threshold=1e-7
+        num_topics=4,
+        id2word=dict(enumerate(range(30))),
+        alpha=[1.0] * 4,
+        iterations=500,
+        gamma_threshold=1e-7,
     )
     library.state.sstats = topics - library.eta
     library.sync_state()

@@ -17,7 +17,22 @@ from topicstorm.sources.generated import STORIES
 from topicstorm.state import pack_state
 
 plots = st.lists(st.sampled_from(list(STORIES)), min_size=1, max_size=5, unique=True).map(" ".join)
-PIECES = ["river", "River", "rivers", "#River", "#RiverFlood", "flood", "el", "de", "Guatemala", "🔥", "ß", "東京", "a.b", "C++"]
+PIECES = [
+    "river",
+    "River",
+    "rivers",
+    "#River",
+    "#RiverFlood",
+    "flood",
+    "el",
+    "de",
+    "Guatemala",
+    "🔥",
+    "ß",
+    "東京",
+    "a.b",
+    "C++",
+]
 odd_texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=7).map(" ".join)
 
 
@@ -43,7 +58,10 @@ def test_state_that_was_stored_gives_the_same_results(schedule):
 
 
 @settings(max_examples=40)
-@given(st.lists(st.lists(odd_texts, min_size=30, max_size=60), min_size=1, max_size=2), st.none() | st.integers(1, 40))
+@given(
+    st.lists(st.lists(odd_texts, min_size=30, max_size=60), min_size=1, max_size=2),
+    st.none() | st.integers(1, 40),
+)
 def test_any_texts_are_mined_and_the_same_text_gets_the_same_topic(windows, topics):
     for texts, mined in zip(windows, mine([texts * 2 for texts in windows], topics=topics), strict=True):
         if mined is not None:

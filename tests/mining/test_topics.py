@@ -15,7 +15,10 @@ FOUR = "storm strike final museum"
 @pytest.mark.parametrize("posts", [25, 400])
 def test_the_count_is_found_from_the_data(count, posts):
     (window,) = mine([stories(" ".join(list(STORIES)[:count]), posts)])
-    leaders = [Counter(window.assigned[start : start + posts]).most_common(1)[0] for start in range(0, count * posts, posts)]
+    leaders = [
+        Counter(window.assigned[start : start + posts]).most_common(1)[0]
+        for start in range(0, count * posts, posts)
+    ]
     assert len({topic for topic, _ in leaders} - {None}) == len(window.topics) == count
     assert min(share for _, share in leaders) >= 0.95 * posts
 
@@ -74,7 +77,9 @@ def test_chatter_alone_has_no_topics():
 )
 def test_the_word_that_the_stream_was_collected_by_names_no_topic(collected_by):
     rng = random.Random(0)
-    windows = [[f"{rng.choice(collected_by)} {text}" for text in stories(FOUR, seed=seed)] for seed in range(3)]
+    windows = [
+        [f"{rng.choice(collected_by)} {text}" for text in stories(FOUR, seed=seed)] for seed in range(3)
+    ]
     for window in mine(windows):
         assert len(window.topics) == 4
         shown = " ".join(f"{topic.name} {topic.words}" for topic in window.topics).lower()
@@ -91,7 +96,9 @@ def test_a_story_that_takes_over_the_stream_is_one_topic_and_keeps_its_name():
 def test_one_text_repeated_ten_thousand_times_takes_over_nothing():
     spam = [f"RT @fan{n}: Win a prize, claim it now #Giveaway https://t.co/{n}" for n in range(10_000)]
     (plain,), (flooded,) = mine([stories(FOUR)]), mine([stories(FOUR) + spam])
-    assert sorted(topic.hashtags for topic in flooded.topics) == sorted(topic.hashtags for topic in plain.topics)
+    assert sorted(topic.hashtags for topic in flooded.topics) == sorted(
+        topic.hashtags for topic in plain.topics
+    )
     assert set(flooded.assigned[-10_000:]) == {None}
 
 
@@ -115,7 +122,10 @@ def test_a_name_ties_one_story_told_in_two_languages():
     english = "earthquake coast magnitude killed rubble rescuers tremor collapsed".split()
     spanish = "terremoto muertos heridos sacude fuerte grados escombros temblor".split()
     texts = [f"the {' '.join(rng.sample(english, 3))} in Guatemala {rng.choice(EVERYDAY)}" for _ in range(60)]
-    texts += [f"el {' '.join(rng.sample(spanish, 3))} de los que en Guatemala {rng.choice(EVERYDAY)}" for _ in range(60)]
+    texts += [
+        f"el {' '.join(rng.sample(spanish, 3))} de los que en Guatemala {rng.choice(EVERYDAY)}"
+        for _ in range(60)
+    ]
     (window,) = mine([texts + stories(FOUR + " heat bridge budget marathon")])
     assert set(window.assigned[:120]) == {window.about("Guatemala").topic}
     assert window.about("Guatemala").words.count("Guatemala") == 1
@@ -135,7 +145,8 @@ def test_muting_all_of_a_storys_words_removes_its_topic():
 
 
 @pytest.mark.parametrize(
-    "texts", [stories(FOUR, 4), ["the same words again"] * 500, ["", "the", "https://t.co/x"] * 50, EVERYDAY[:50]]
+    "texts",
+    [stories(FOUR, 4), ["the same words again"] * 500, ["", "the", "https://t.co/x"] * 50, EVERYDAY[:50]],
 )
 def test_too_few_texts_or_shared_words_make_a_thin_window(texts):
     assert mine([texts]) == [None]

@@ -87,7 +87,9 @@ class Learner(ABC):
         teachers = np.flatnonzero(targets >= 0)
         classes = targets[teachers]
         # A step ends once a class has doubled, so that a new one is learned from its first post.
-        doubles = np.frexp(np.floor(self.totals[TAUGHT])[classes] + ranks(classes.astype(np.int16)) + 1)[0] == 0.5
+        doubles = (
+            np.frexp(np.floor(self.totals[TAUGHT])[classes] + ranks(classes.astype(np.int16)) + 1)[0] == 0.5
+        )
         doublings = np.append(teachers[doubles], len(targets))
         teachers = np.append(teachers, len(targets))
         start = 0

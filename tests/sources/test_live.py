@@ -1,0 +1,116 @@
+"""Live streams, from servers on this machine that drop their connections."""
+
+import json
+import signal
+import subprocess
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import pytest
+from websockets.sync.server import serve
+
+import topicstorm
+from tests.cluster.fixtures import eventually
+from tests.sources.test_platforms import STATUS, TIME, commit
+from tests.support import COMMAND, receipt, shared
+from topicstorm.sources import live
+
+EVENTS = [commit(text=f"Post {n}") | {"did": f"did:plc:{n}", "time_us": (TIME + 1000 * n) * 1000} for n in range(30)]
+
+
+@contextmanager
+def running(server):
+    with server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"127.0.0.1:{server.socket.getsockname()[1]}"
+        finally:
+            server.shutdown()
+
+
+def jetstream(events, each_connection):
+    """Without a cursor, a second connection would get only what is new: here, nothing."""
+    connections = []
+
+    def replay(socket):
+        query = parse_qs(urlsplit(socket.request.path).query)
+        connections.append(query)
+        cursor = int(query.get("cursor", [0 if len(connections) == 1 else 2**62])[0])
+        due = [event for event in events if event["time_us"] >= cursor]
+        for event in due[: each_connection * len(connections)]:
+            socket.send(json.dumps(event))
+        if len(due) <= each_connection * len(connections):
+            for _ in socket:
+                pass
+
+    return running(serve(replay, "127.0.0.1", 0))
+
+
+def mastodon(body, token):
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200 if self.headers["authorization"] == f"Bearer {token}" else 401)
+            self.send_header("content-type", "text/event-stream")
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        def log_message(self, *_):
+            pass
+
+    return running(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+
+
+def gather(url, wanted):
+    """The ids of the first posts and deletions."""
+    ids = set()
+    with closing(live.follow(url)) as batches:
+
+        def enough():
+            batch = next(batches)
+            ids.update(batch.posts["id"], batch.deletions)
+            return len(ids) >= wanted
+
+        eventually(enough, 30)
+    return ids
+
+
+def test_jetstream_resumes_from_its_cursor_without_a_gap():
+    with jetstream(EVENTS, 7) as address:
+        assert gather(f"ws://{address}/subscribe", 30) == {
+            f"at://did:plc:{n}/app.bsky.feed.post/k" for n in range(30)
+        }
+
+
+def test_a_real_jetstream_capture_is_followed(read):
+    path = shared("formats/bluesky_jetstream.jsonl")
+    whole = read(path)
+    expected = {*whole.column("id"), *whole.deletions}
+    with jetstream(list(map(json.loads, path.read_bytes().splitlines())), 60) as address:
+        assert gather(f"ws://{address}/subscribe", len(expected)) == expected
+
+
+def test_mastodon_events_with_a_token(monkeypatch):
+    update = json.dumps(STATUS | {"content": "<p>Hello</p>"})
+    body = f":thump\n\nevent: update\ndata: {update}\n\nevent: delete\ndata: 8\n\n"
+    with mastodon(body, "secret") as address:
+        url = f"http://{address}/api/v1/streaming/public"
+        with pytest.raises(topicstorm.UsageError, match="TOPICSTORM_STREAM_TOKEN"):
+            gather(url, 1)
+        monkeypatch.setenv("TOPICSTORM_STREAM_TOKEN", "secret")
+        assert gather(url, 2) == {"7", "8"}
+
+
+def test_run_follows_a_url_until_it_is_interrupted(tmp_path):
+    with jetstream(EVENTS, 20) as address:
+        run = subprocess.Popen([COMMAND, "run", f"ws://{address}/subscribe", "--out", tmp_path])
+        try:
+            eventually(lambda: (tmp_path / "summary.json").exists())
+            results = topicstorm.open_results(tmp_path)
+            eventually(lambda: results.summary().used == 30)
+        finally:
+            run.send_signal(signal.SIGINT)
+        assert run.wait(30) == 0
+    assert receipt(results)["duplicate"] == 4  # The cursor goes three seconds back.
+    assert len(results.posts()) == 30
