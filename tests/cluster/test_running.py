@@ -66,11 +66,12 @@ def test_tuples_cross_between_two_workers(cluster, relay):
     }
 
 
-def test_a_second_submission_and_too_many_workers_are_refused(relay):
+def test_a_second_submission_and_too_many_workers_are_refused(cluster, relay):
     with pytest.raises(UsageError, match="topicstorm kill"):
         nimbus.submit(relay, Relay, workers=1)
-    with pytest.raises(UsageError, match="has 8 slots"):
-        nimbus.rebalance(relay, workers=9)
+    slots = len(cluster.ports.workers)
+    with pytest.raises(UsageError, match=f"has {slots} slots"):
+        nimbus.rebalance(relay, workers=slots + 1)
 
 
 def test_doctor_and_status_find_nothing_wrong(relay):

@@ -6,16 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from tests.support import cleaned
 from topicstorm.evolution.tracking import TrackerState, track
 from topicstorm.mining.describe import describe_topics
 from topicstorm.mining.model import TopicModel, assign_topics
 from topicstorm.mining.window import MiningState, draw_sample, mine_window
-from topicstorm.posts import READ
 from topicstorm.results import Event, Topic
 from topicstorm.settings import Task
 from topicstorm.sources.generated import STORIES
 from topicstorm.state import pack_state, unpack_state
-from topicstorm.text.clean import clean
 
 _rng = random.Random(0)
 EVERYDAY = [
@@ -53,15 +52,7 @@ def chatter(count, seed=0):
 
 def as_posts(texts, window=0):
     start = window * Task().window_seconds * 1000
-    rows = [
-        {
-            "id": f"{window}-{index}",
-            "time": start + index,
-            **({"text": text} if isinstance(text, str) else text),
-        }
-        for index, text in enumerate(texts)
-    ]
-    return clean(pl.from_dicts(rows, READ)).with_columns(pl.lit(None, pl.String).alias("class"))
+    return cleaned(*texts).with_columns(pl.col("time") + start, pl.lit(None, pl.String).alias("class"))
 
 
 class Mined(NamedTuple):

@@ -50,7 +50,9 @@ def workbook():
 
 
 def frame():
-    return pl.DataFrame(RECORDS).cast({"id": pl.Int64}).with_columns(pl.col("created_at").str.to_datetime("%+"))
+    return (
+        pl.DataFrame(RECORDS).cast({"id": pl.Int64}).with_columns(pl.col("created_at").str.to_datetime("%+"))
+    )
 
 
 def parquet():

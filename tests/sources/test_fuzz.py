@@ -51,7 +51,7 @@ def test_any_text_survives_csv(read, texts):
 
 
 @settings(max_examples=300)
-@given(st.text(st.sampled_from('ab#:,-[]{}"\'&* \t\n!|'), max_size=30))
+@given(st.text(st.sampled_from("ab#:,-[]{}\"'&* \t\n!|"), max_size=30))
 def test_any_ontology_gives_seeds_or_a_message(text):
     with suppress(UsageError):
         assert all(seeds and all(seeds) for seeds in parse_ontology(text).values())

@@ -17,7 +17,9 @@ from tests.sources.test_platforms import STATUS, TIME, commit
 from tests.support import COMMAND, receipt, shared
 from topicstorm.sources import live
 
-EVENTS = [commit(text=f"Post {n}") | {"did": f"did:plc:{n}", "time_us": (TIME + 1000 * n) * 1000} for n in range(30)]
+EVENTS = [
+    commit(text=f"Post {n}") | {"did": f"did:plc:{n}", "time_us": (TIME + 1000 * n) * 1000} for n in range(30)
+]
 
 
 @contextmanager

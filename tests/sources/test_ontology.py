@@ -22,7 +22,7 @@ def test_as_people_type_it(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("floods: [rain\nsport: [goal]", "line"),
+        ("floods: [rain\nsport: [goal]", "ontology:2 is not valid"),
         ("floods: [rain]\nfloods: [river]", "twice"),
         ("floods:\nsport: [goal]", "no seeds"),
         ("- rain", "class"),

@@ -76,17 +76,27 @@ def test_entities_are_replaced_once():
 
 
 def test_copies_share_a_fingerprint():
-    posts = cleaned("The river is rising!", "RT @ana: the river is rising https://t.co/1", "The river is falling")
+    posts = cleaned(
+        "The river is rising!", "RT @ana: the river is rising https://t.co/1", "The river is falling"
+    )
     assert posts["fingerprint"].is_duplicated().to_list() == [True, True, False]
 
 
-@pytest.mark.parametrize("unit", ["a.", "!", "http://a(", "a-", "#a", "@", "&", "<a ", "é\u0301", "ア", "ก", "👨‍"])
+@pytest.mark.parametrize(
+    "unit", ["a.", "!", "http://a(", "a-", "#a", "@", "&", "<a ", "é\u0301", "ア", "ก", "👨‍"]
+)
 def test_a_long_repetition_is_no_trap(unit):
     """With backtracking or a quadratic step, these would outlast CI."""
     assert len(cleaned("http://a" + unit * 100_000, unit * 100_000)) == 2
 
 
-@given(st.lists(st.text() | st.text(st.sampled_from("aé#＃@ _'’ß東のア한ก\u200d\ufe0f\u20e3👍1İ")), min_size=1, max_size=5))
+@given(
+    st.lists(
+        st.text() | st.text(st.sampled_from("aé#＃@ _'’ß東のア한ก\u200d\ufe0f\u20e3👍1İ")),
+        min_size=1,
+        max_size=5,
+    )
+)
 def test_a_posts_terms_depend_on_that_post_alone(texts):
     columns = ("terms", "words", "hashtags", "fingerprint")
     together = cleaned(*texts).select(columns).rows()
@@ -97,7 +107,7 @@ def test_a_posts_terms_depend_on_that_post_alone(texts):
 @pytest.mark.parametrize("language", ["es", "ja"])
 def test_no_function_word_leads_a_topic_of_real_posts(language):
     with gzip.open(shared(f"data/xtopic_{language}.jsonl.gz")) as lines:
-        (window,) = topicstorm.run([json.loads(line)["text"] for line in lines]).windows()
+        (window,) = topicstorm.run([json.loads(line)["text"] for line in lines], topics=12).windows()
     leading = {word.lower() for topic in window.topics for word in topic.words[:5]}
     short = {word for word in stopwordsiso.stopwords(language) if len(word) <= 3}
     assert len(window.topics) >= 5 and not leading & short

@@ -137,7 +137,7 @@ def _piece_pairs(hashtags: Uses, known: Keys, pairs: Keys) -> Keys:
     found = np.zeros((len(hashtags.names), 2), np.uint64)
     found[unseen[end[longest] // 2], end[longest] % 2] = keys[in_use][longest]
     # After a few uses a hashtag speaks for itself, however the stream is cut into batches.
-    early = np.flatnonzero(found.any(1)[hashtags.codes])
+    early = np.flatnonzero(found[hashtags.codes].any(1))
     early = early[ranks(hashtags.codes[early]) < _EARLY_USES]
     used = found[hashtags.codes[early]].ravel()
     return np.sort(_pairs(used, np.repeat(hashtags.rows[early], 2))[used > 0])

@@ -12,6 +12,7 @@ from topicstorm.store.base import Results
 MAIN_TOPICS = 15
 CHANGES = 25
 SURGES = 10
+LOW_COVERAGE = 0.2
 
 
 def summarize(results: Results) -> str:
@@ -49,6 +50,8 @@ def _receipt(results: Results, summary: Summary, windows: list[Window], dated: s
             f"{windows[0].window:{dated}} to {windows[-1].window:{dated}} UTC. "
             f"{coverage:.0%} of their posts have a topic."
         )
+        if coverage < LOW_COVERAGE and not summary.task.topics and not all(w.thin for w in windows):
+            yield "The rest share no clear story. --topics N would sort them into N groups all the same."
     if thin := sum(window.thin for window in windows):
         yield f"{thin:,} of them had too few posts to mine. More posts or a longer --window would help."
 

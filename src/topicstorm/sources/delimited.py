@@ -53,7 +53,8 @@ def _find_delimiter(lines: list[str], name: str, options: ReadOptions) -> str:
         width, count = Counter(map(len, rows)).most_common(1)[0]
         header, share = header_of(rows, options), count / len(rows)
         if header is not None and len(rows[header]) > 1:
-            if is_table or header == 0 or (width == len(rows[header]) and share > 0.8):
+            is_regular = width == len(rows[header]) and count > max(2, 0.8 * (len(rows) - header))
+            if is_table or header == 0 or is_regular:
                 scores[delimiter] = (3, len(rows[header]))
         elif header == 0 and width == 1 and ".txt" not in suffixes:
             scores[delimiter] = (2, 0)

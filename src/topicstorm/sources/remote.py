@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import IO
+from urllib.error import URLError
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
@@ -49,7 +50,9 @@ def subscribe(url: str, closed: threading.Event) -> Iterator[bytes]:
             raise subscription.malformed() from None
         except (OSError, HTTPException, WebSocketException) as error:
             status = getattr(getattr(error, "response", error), "status_code", getattr(error, "status", None))
-            cause = f"HTTP {status}" if status else str(getattr(error, "reason", None) or error)
+            cause = (
+                f"HTTP {status}" if status else str(error.reason if isinstance(error, URLError) else error)
+            )
             if status and status < 500 and status not in (408, 429):
                 remedy = (
                     f"Put an access token in {TOKEN_VARIABLE}." if status in (401, 403) else "Check the URL."

@@ -34,7 +34,8 @@ def read_workbook(archive: ZipFile, file: IO[bytes], name: str, options: ReadOpt
         ]
         if not titles:
             raise UsageError(f"{name} has no sheet {options.sheet!r}. Choose from {workbook.sheet_names}.")
-        sheets = [sheet for sheet in map(workbook.get_sheet_by_name, titles) if sheet.height]
+        loaded = (workbook.get_sheet_by_name(title, load_merged_cells=False) for title in titles)
+        sheets = [sheet for sheet in loaded if sheet.height]
     except CalamineError as error:
         raise UsageError(f"{name} cannot be read as a workbook: {error}. Save it again.") from None
     headed = [sheet for sheet in sheets if header_of(next(_rows(sheet, SAMPLE_ROWS))[0], options) is not None]

@@ -35,23 +35,7 @@ _DECLARED_VOTES = 3.5
 _ENGLISH_VOTES = 1  # One foreign-looking word ("die", "la", "son") does not outvote English.
 _BORROWED_WEIGHT = 0.6  # Stopwords ISO's lists are longer than ours, so they match more by chance.
 
-_KOREAN_PARTICLES = (
-    "에서",
-    "에게",
-    "으로",
-    "까지",
-    "부터",
-    "처럼",
-    "은",
-    "는",
-    "을",
-    "를",
-    "의",
-    "에",
-    "이",
-    "가",
-    "도",
-)
+_KOREAN_PARTICLES = "에서 에게 으로 까지 부터 처럼 은 는 을 를 의 에 이 가 도".split()
 
 
 @cache
@@ -78,7 +62,7 @@ def _never_content() -> frozenset[str]:
 
 
 def is_stop_word(spelling: str, folded: str, language: int) -> bool:
-    """English function words turn up in posts of every language. In capitals, others may be names: UN, Dan."""
+    """English function words turn up in every language. In capitals, others may be names: UN, Dan."""
     languages = _stop_languages().get(folded, 0)
     if not languages or languages & (1 << language | 1 << ENGLISH):
         return bool(languages)

@@ -1,0 +1,59 @@
+import json
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.cluster.fixtures import eventually
+from tests.sources.test_live import running
+from tests.support import read_lines, records, topicstorm, write_lines
+from topicstorm import open_results, run, webhook
+
+
+@contextmanager
+def hook(answer):
+    """Yields its URL, and the alerts that it was sent. `answer` gives the status for the nth."""
+    sent = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            sent.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(answer(len(sent)))
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with running(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as address:
+        yield f"http://{address}/secret-path", sent
+
+
+def births(windows, task="default"):
+    return {
+        f"{task}:{window.start}:birth:{event.targets[0]}"
+        for window in windows
+        for event in window.events
+        if event.kind == "birth"
+    }
+
+
+def test_births_arrive_at_least_once_with_a_stable_id_and_hold_nothing_up(tmp_path):
+    source, out = write_lines(tmp_path / "posts.jsonl", records(4, 300)), tmp_path / "out"
+
+    def answer(number):
+        eventually(lambda: [path for path in out.rglob("windows.jsonl") if len(read_lines(path)) == 4])
+        return 500 if number == 1 else 204
+
+    with hook(answer) as (url, sent):
+        topicstorm("run", source, "--window", "1h", "--out", out, "--webhook", url)
+    assert sent[0] == sent[1] and len(sent) > 5
+    assert {alert["id"] for alert in sent} == births(open_results(out).windows())
+    assert not any(b"secret-path" in path.read_bytes() for path in out.iterdir())
+
+
+def test_what_could_not_be_delivered_is_reported(tmp_path, monkeypatch):
+    monkeypatch.setattr(webhook, "LAST_TRY_SECONDS", 0.3)
+    window = run(map(json.loads, records(1, 300))).windows()[0]
+    with hook(lambda _: 503) as (url, _):
+        outbox = webhook.MemoryOutbox(url)
+        outbox.add("default", window)
+        shortfall = outbox.finish()
+    assert f"status 503. {len(window.topics)} of this run's alerts" in shortfall and "secret" not in shortfall
