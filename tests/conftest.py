@@ -6,7 +6,7 @@ from hypothesis import settings
 from topicstorm.threads import use_one_thread
 
 use_one_thread()
-pytest_plugins = ["tests.cluster.fixtures"]
+pytest_plugins = ["tests.cluster.fixtures", "tests.storm.sites"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

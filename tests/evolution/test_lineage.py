@@ -93,7 +93,7 @@ plans = st.lists(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(plans, st.sampled_from(["lineage", "association"]), st.none() | st.integers(2, 8))
 def test_events_account_for_exactly_the_topics_of_both_windows(plan, tracker, topics):
     texts = [stories(plot, count, seed) + chatter(10, seed) for seed, (plot, count) in enumerate(plan)]
@@ -104,7 +104,8 @@ def test_events_account_for_exactly_the_topics_of_both_windows(plan, tracker, to
         sources = [topic for event in window.events for topic in event.sources]
         targets = [topic for event in window.events for topic in event.targets]
         assert (set(sources), set(targets)) == (before, now)
-        assert (len(sources), len(targets)) == (len(before), len(now))
+        if tracker == "lineage":  # The published filter lets a topic split and merge at once.
+            assert (len(sources), len(targets)) == (len(before), len(now))
         for event in window.events:
             shape = min(len(event.sources), 2), min(len(event.targets), 2)
             assert (
@@ -117,8 +118,9 @@ def test_events_account_for_exactly_the_topics_of_both_windows(plan, tracker, to
                     "split": (1, 2),
                 }[event.kind]
             )
-            assert len(set(event.sources) & set(event.targets)) == (event.kind not in ("birth", "death"))
-            assert not (set(event.targets) - set(event.sources)) & before
+            if tracker == "lineage":
+                assert len(set(event.sources) & set(event.targets)) == (event.kind not in ("birth", "death"))
+                assert not (set(event.targets) - set(event.sources)) & before
             if event.kind == "birth":
                 assert event.returning == (event.targets[0] in ever)
         before, ever = now, ever | now

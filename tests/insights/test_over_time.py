@@ -43,11 +43,16 @@ def test_more_texts_from_the_same_authors_are_no_surge():
 
 
 def test_forecasts_beat_both_baselines_and_cover_four_outcomes_in_five():
-    last = observe(np.random.default_rng(0).poisson(rhythm(300)))[-1]
-    assert [len(forecast.posts) for forecast in last.forecasts] == [14] * len(SIZES)
-    overall = last.forecast_scores[0]
-    assert overall.error < min(0.85 * overall.last_window_error, overall.season_ago_error)
-    assert 0.7 <= overall.coverage <= 0.9
+    rows = np.random.default_rng(0).poisson(rhythm(300))
+    windows = observe(rows)
+    made = np.array([[forecast.posts for forecast in window.forecasts] for window in windows])
+    for ahead in (1, 7, 14):  # Once it has seen four days.
+        error, last_window, day_ago = (
+            abs(guess - rows[110:]).mean()
+            for guess in (made[110 - ahead : -ahead, :, ahead - 1], rows[110 - ahead : -ahead], rows[86:-24])
+        )
+        assert error < min(0.85 * last_window, day_ago)
+    assert 0.7 <= windows[-1].forecast_scores[0].coverage <= 0.9
 
 
 @pytest.mark.parametrize("forecaster", ["blend", "lstm"])

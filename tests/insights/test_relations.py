@@ -57,15 +57,13 @@ def test_near_identical_documents_end_the_search_early():
 
 
 def test_topics_that_share_a_keyword_are_related_and_no_others(tmp_path):
-    tied = [
-        f"{text} emergency" if n % 3 == 0 else text for n, text in enumerate(stories("storm outage", 150))
-    ]
-    others = stories("final museum election marathon budget heat", 150)
+    tied = [f"{text} emergency" if n % 3 == 0 else text for n, text in enumerate(stories("storm flood", 150))]
+    others = stories("final museum election marathon festival heat", 150)
     copies = tell("final", 1)[0] + " emergency"
     (window,) = topicstorm.run([*tied, *others, *[copies] * 500], out=tmp_path).windows()
     (relation,) = map(json.loads, (tmp_path / "relations.jsonl").read_text().splitlines())
     tags = {topic.topic: topic.hashtags[0] for topic in window.topics}
-    assert {tags[topic] for topic in relation["topics"]} == {"stormwatch", "powercut"}
+    assert {tags[topic] for topic in relation["topics"]} == {"stormwatch", "riverflood"}
     assert relation["words"] == ["emergency"] and 0.3 < relation["support"] < 0.37
     graph = {found.topic for found in window.keyword_sets if "emergency" in found.words}
     assert graph == set(relation["topics"])

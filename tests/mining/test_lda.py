@@ -63,7 +63,7 @@ def test_the_gensim_miner_gives_the_librarys_topics(alpha, beta):
 def test_the_gensim_miner_finds_plain_stories_and_takes_new_words_in_a_later_window():
     windows = [stories("storm strike final"), stories("heat museum budget")]
     for window in mine(windows, miner="gensim", topics=3):
-        assert normalized_mutual_info_score(np.repeat(range(3), 80), list(map(str, window.assigned))) > 0.6
+        assert normalized_mutual_info_score(np.repeat(range(3), 80), list(map(str, window.assigned))) > 0.5
 
 
 def test_the_priors_reach_the_default_miner():

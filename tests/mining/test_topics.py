@@ -88,9 +88,10 @@ def test_the_word_that_the_stream_was_collected_by_names_no_topic(collected_by):
 
 def test_a_story_that_takes_over_the_stream_is_one_topic_and_keeps_its_name():
     burst = [f"Riverton {text}" for text in tell("flood", 2000)]
-    _, window = mine([stories(FOUR), stories(FOUR, seed=1) + burst])
-    assert window.changes == ["birth"]
-    assert "Riverton" in window.topics[0].name
+    _, window, later = mine([stories(FOUR), stories(FOUR, seed=1) + burst, stories(FOUR, seed=2) + burst])
+    assert (window.changes, later.changes) == (["birth"], [])
+    for topic in (window.topics[0], later.topics[0]):
+        assert "Riverton" in topic.name and topic.posts > 1950
 
 
 def test_one_text_repeated_ten_thousand_times_takes_over_nothing():

@@ -122,7 +122,7 @@ def test_options_name_other_columns(read):
     content = table([["a", "b", "c", "d"], *ROWS])
     found = read(content, id_column="a", time_column="2", text_column="C", label_column="d")
     assert essentials(found) == EXPECTED
-    with pytest.raises(UsageError, match="no column 'e' for --text-column. Choose from 'a', 'b'"):
+    with pytest.raises(UsageError, match=r"no column 'e' for --text-column\. Choose from 'a', 'b'"):
         read(content, text_column="e")
 
 

@@ -13,8 +13,8 @@ from topicstorm.sources.ontology import parse_ontology
 from topicstorm.sources.records import parse_records
 
 KEYS = (
-    "text id id_str created_at label user data includes tweet delete status did time_us commit record content "
-    "account event payload reblog entities hashtags tags renderedContent retweeted_status posts date"
+    "text id id_str created_at label user data includes tweet delete status did time_us commit record "
+    "content account event payload reblog entities hashtags tags renderedContent retweeted_status posts date"
 ).split()
 SCALARS = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
 

@@ -13,6 +13,7 @@ import yaml
 
 import topicstorm
 from tests.cluster.fixtures import eventually
+from tests.insights.test_webhook import births, hook
 from tests.support import COMMAND, HOUR, START, mined, receipt, records, write_lines
 from topicstorm.cluster.home import Ports
 from topicstorm.settings import Task
@@ -63,8 +64,23 @@ def test_a_task_s_window_cannot_change(site):
 def test_new_tasks_are_taken_up_and_one_that_fails_stops_no_other(site, source, tmp_path):
     client = site.deployment.open_redis()
     Tasks(client).create(Task(name="broken", cleaner="absent"), topology=site.name)
-    site("tasks", "create", "two-hourly", "--window", "2h", "--tag", "town", "--topics", 4)
-    site("export", "--out", tmp_path, "--wait", "--name", "two-hourly")
+    with hook(lambda number: 500 if number == 1 else 200) as (url, sent):
+        site(
+            "tasks",
+            "create",
+            "two-hourly",
+            "--window",
+            "2h",
+            "--tag",
+            "town",
+            "--topics",
+            4,
+            "--webhook",
+            url,
+        )
+        site("export", "--out", tmp_path, "--wait", "--name", "two-hourly")
+        expected = births(topicstorm.open_results(tmp_path).windows(), "two-hourly")
+        eventually(lambda: {alert["id"] for alert in sent[1:] if alert["kind"] == "birth"} == expected)
     assert mined(topicstorm.open_results(tmp_path)) == mined(topicstorm.run(source, window="2h", topics=4))
     error = eventually(RedisResults(client, "broken").errors)[0]
     assert (error.component, "not installed" in error.message, "Traceback" in error.trace) == (

@@ -109,6 +109,6 @@ def test_no_function_word_leads_a_topic_of_real_posts(language):
     with gzip.open(shared(f"data/xtopic_{language}.jsonl.gz")) as lines:
         (window,) = topicstorm.run([json.loads(line)["text"] for line in lines], topics=12).windows()
     leading = {word.lower() for topic in window.topics for word in topic.words[:5]}
-    short = {word for word in stopwordsiso.stopwords(language) if len(word) <= 3}
+    short = {word for word in stopwordsiso.stopwords(language) if len(word) <= 3} - {"fin", "mal"}  # Nouns.
     assert len(window.topics) >= 5 and not leading & short
     assert not any("HIRAGANA" in unicodedata.name(word[0]) for word in leading)

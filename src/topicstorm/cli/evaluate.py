@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -10,9 +11,11 @@ from typer import Argument, Option
 from topicstorm.cli.options import TaskOptions
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.terminal import show_progress, table
+from topicstorm.errors import UsageError
 
 if TYPE_CHECKING:
     from topicstorm.evaluation.classifiers import Comparison, Gain, SeedScores
+    from topicstorm.evaluation.miners import MinerComparison
     from topicstorm.evaluation.report import Evaluation
 
 
@@ -20,25 +23,35 @@ def evaluate(
     files: Annotated[list[str], Argument(metavar="FILE...", help="Files of posts, or - for standard input.")],
     task: TaskOptions,
     reading: ReadingOptions,
+    against: Annotated[str, Option(help="The miner to compare with --miner.", metavar="NAME")] = "kmeans",
+    plot: Annotated[
+        Path | None, Option(help="Draw the elbow and the miners' agreement in this HTML file.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
-    """Compare features and classifiers on labelled posts, and score the topics."""
+    """Compare features and classifiers on labelled posts, score the topics, and compare two miners."""
     from msgspec import json
 
+    from topicstorm.components import find_component
     from topicstorm.embedded import Run
-    from topicstorm.evaluation import report
+    from topicstorm.evaluation import miners, report
     from topicstorm.settings import Task
     from topicstorm.sources.files import read_files
     from topicstorm.store.folder import FolderWriter
 
     settings = task.settings()
+    find_component("miner", against)
+    if plot and (plot.suffix != ".html" or not plot.parent.is_dir()):
+        raise UsageError(f"--plot is {plot}. Name an .html file in a folder that exists.")
     batches = read_files(files, reading.read_options())
     with tempfile.TemporaryDirectory(prefix="topicstorm-") as scratch, show_progress() as progress:
         with FolderWriter(scratch) as writer:
             job = Run(Task(**settings), [writer], progress)
             summary = job.work_through(batches, pick_window="window_seconds" not in settings)
         progress("Evaluating", summary.used, None)
-        evaluation = report.evaluate(writer.results)
+        evaluation = report.evaluate(writer.results, (summary.task.miner, against))
+    if plot and evaluation.miners:
+        miners.plot_comparison(evaluation.miners, plot)
     typer.echo(json.format(json.encode(evaluation)) if as_json else "\n".join(_describe(evaluation)))
 
 
@@ -66,7 +79,21 @@ def _describe(evaluation: "Evaluation") -> Iterator[str]:
             ]
         )
     else:
-        yield "\nNo window has enough posts for topics. Give a longer --window."
+        yield "\nNo window has topics. Give a longer --window, or a count with --topics."
+    if evaluation.miners:
+        yield from _describe_miners(evaluation.miners)
+
+
+def _describe_miners(found: "MinerComparison") -> Iterator[str]:
+    curve = found.sums_of_squares
+    low, high = min(curve.values()), max(curve.values())
+    yield f"\nK-means' within-cluster sum of squares by count of topics, in the window of {found.window}"
+    bars = {count: "#" * (1 + round(40 * (curve[count] - low) / (high - low or 1))) for count in curve}
+    yield table([(n, round(curve[n]), bars[n] + " <- the elbow" * (n == found.elbow)) for n in curve])
+    yield f"\nAgreement of {' and '.join(found.miners)}: the mean Jaccard index of matched topics' top words"
+    yield table(
+        [(n, f"{index:.3f}", "<- the best" * (n == found.best)) for n, index in found.jaccard.items()]
+    )
 
 
 def _describe_comparison(found: "Comparison") -> Iterator[str]:

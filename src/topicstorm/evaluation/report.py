@@ -4,6 +4,7 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.evaluation.classifiers import MAX_TEXTS, Comparison, compare_classifiers, distinct_texts
+from topicstorm.evaluation.miners import MinerComparison, compare_miners
 from topicstorm.evaluation.topics import TopicScores, mean_scores, score_topics
 from topicstorm.posts import READ, Posts
 from topicstorm.settings import Task
@@ -18,13 +19,17 @@ class Evaluation(Struct, kw_only=True):
     classification: Comparison | None  # None without enough labels.
     topics: TopicScores | None  # None without a window that has topics.
     windows: list[TopicScores]
+    miners: MinerComparison | None  # On the window with the most texts. None if that is thin.
 
 
-def evaluate(results: Results) -> Evaluation:
+def evaluate(results: Results, miners: tuple[str, str]) -> Evaluation:
     """One window's posts are in memory at a time."""
-    summary, windows, labelled = results.summary(), [], []
-    for window in results.windows():
+    summary, windows, labelled, compared = results.summary(), [], [], None
+    largest = max(closed := results.windows(), key=lambda window: window.texts, default=None)
+    for window in closed:
         posts = cleaned_posts(summary.task, results, window.start)
+        if window is largest and not window.thin:
+            compared = compare_miners(summary.task, window, posts, miners)
         if scores := score_topics(window, posts):
             windows.append(scores)
         labelled.append(posts.filter(pl.col("label").is_not_null()))
@@ -37,10 +42,11 @@ def evaluate(results: Results) -> Evaluation:
         classification=compare_classifiers(summary.task, pl.concat(labelled)) if labelled else None,
         topics=mean_scores(windows) if windows else None,
         windows=windows,
+        miners=compared,
     )
 
 
 def cleaned_posts(task: Task, results: Results, start: int) -> Posts:
     """A window's posts as the miner saw them, less those that were deleted."""
     stored = results.posts(start).filter(pl.col("text").is_not_null())
-    return clean_posts(task, stored.match_to_schema(READ, missing_columns="insert", extra_columns="ignore"))
+    return clean_posts(task, stored.with_columns(tag=pl.lit(None, pl.String)).select(*READ, "window"))

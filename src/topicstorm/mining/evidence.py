@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from topicstorm.mining.clusters import Clusters
 from topicstorm.mining.corpus import Corpus
-from topicstorm.mining.kmeans import Clusters
 from topicstorm.mining.matrix import TINY, Floats, cosines, row_numbers, term_rates
 
 SAME_STORY = 0.4  # The cosine at which a cluster carries on a topic of the previous window.
@@ -13,6 +13,7 @@ NOVEL = 0.6  # The share of a new story's keyword uses that the previous window 
 PRIOR_POSTS = 10  # A cluster's word rates are drawn towards the window's, as by this many ordinary posts.
 USUAL_LENGTH, LENGTH_POWER = 7, 0.7  # Longer posts have more words to share by chance.
 RELATED = 0.05
+LEAST_LEAD = 0.1  # Chatter as a whole differs from the stories too, but no word is in this share of it.
 
 # What is asked of a cluster that carries on a topic, of one that brings new words, and of any other.
 KNOWN, NEW, OVERLOOKED = range(3)
@@ -42,6 +43,7 @@ def are_topics(corpus: Corpus, clusters: Clusters, emphasis: Floats) -> NDArray[
     profit = PROFITS[standing] * (rates.sum(axis=1) / USUAL_LENGTH) ** LENGTH_POWER
     cost = sizes * np.log(posts / sizes)
     pays: NDArray[np.bool_] = np.bincount(rows, savings, len(sizes)) > (1 + profit) * cost + MARGINS[standing]
+    pays &= rates.max(axis=1).toarray() >= LEAST_LEAD
     if not pays.any():
         return pays
     largest_kin = np.where((_relatedness(corpus, rates, emphasis) > RELATED) & pays, sizes, 0).max(axis=1)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from topicstorm.mining.kmeans import Clusters
+from topicstorm.mining.clusters import Clusters
 from topicstorm.mining.matrix import keep_labels, membership, relabel, sum_by_label
 
 MIN_AFFINITY = 0.12

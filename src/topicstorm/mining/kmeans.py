@@ -1,89 +1,28 @@
-"""Spherical K-means on TF-IDF: a miner of its own, and how the LDA finds its first topics."""
+"""Spherical K-means on TF-IDF, with the count of clusters found at the elbow (Phan 2020)."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from topicstorm.mining.clusters import Clusters, find_shards, refine
 from topicstorm.mining.corpus import Corpus
-from topicstorm.mining.matrix import (
-    UNASSIGNED,
-    Floats,
-    Labels,
-    best_fits,
-    keep_labels,
-    label_sizes,
-    sum_by_label,
-)
-from topicstorm.mining.model import MIN_FIT
+from topicstorm.mining.joining import join
+from topicstorm.mining.matrix import UNASSIGNED, Floats, sum_by_label
 from topicstorm.settings import Task
 
-WAVES = 3
-GOOD_FIT = 0.15  # A post that fits a cluster this well seeds no other.
 MAX_ROUNDS = 20
-ELBOW_COUNTS = (2, 4, 6, 9, 13, 18, 25, 35, 50)
+ELBOW_COUNTS = (2, 3, 4, 5, 6, 8, 10, 13, 16, 20, 25, 32, 40, 50)
 
 
-class Clusters(NamedTuple):
-    labels: Labels  # Each post's cluster, or -1.
-    total: int
-
-    @property
-    def sizes(self) -> Labels:
-        return label_sizes(*self).astype(np.int32)
-
-    def at_least(self, size: int) -> "Clusters":
-        return Clusters(*keep_labels(self.labels, self.sizes >= size))
-
-
-def fits_of(vectors: csr_array, clusters: Clusters) -> Floats:
-    """Each post's cosine with each cluster's centre.
-
-    A post is left out of its own centre. In texts this short, its likeness to itself would hold it in place.
-    """
-    fits: Floats = vectors @ sum_by_label(vectors, *clusters).T
-    members = np.flatnonzero(clusters.labels >= 0)
-    homes = clusters.labels[members]
-    own = fits[members, homes]
-    squares = np.bincount(homes, own, clusters.total)
-    fits *= (np.maximum(squares, 1e-6) ** -0.5).astype(np.float32)
-    fits[members, homes] = (own - 1) / np.sqrt(np.maximum(squares[homes] - 2 * own + 1, 1e-3))
-    return fits
-
-
-def refine(vectors: csr_array, clusters: Clusters, rounds: int) -> Clusters:
-    """Move each post to the cluster that it fits best, until none moves or the rounds are used."""
-    for _ in range(rounds):
-        before = clusters.labels
-        clusters = Clusters(best_fits(fits_of(vectors, clusters), MIN_FIT)[0], clusters.total)
-        if np.array_equal(before, clusters.labels):
-            break
-    return clusters
-
-
-def seed(vectors: csr_array, clusters: Clusters, extra: int) -> Clusters:
-    """Add up to `extra` clusters in waves: the first from any posts, the later from those that fit none."""
-    labels, total = clusters.labels.copy(), clusters.total
-    fit = np.zeros(len(labels), np.float32)
-    untried = np.diff(vectors.indptr) > 0
-    for wave in range(WAVES):
-        wanted = (clusters.total + extra - total) // (WAVES - wave)
-        seeds = np.flatnonzero(untried & (fit < GOOD_FIT))[:wanted]
-        untried[seeds] = False
-        labels[seeds] = total + np.arange(len(seeds))
-        total += len(seeds)
-        labels, fit = best_fits(fits_of(vectors, Clusters(labels, total)), 2 * MIN_FIT)
-    return Clusters(labels, total)
-
-
-def spherical_kmeans(vectors: csr_array, count: int) -> Clusters:
-    """Up to `count` clusters of rows of unit length. The rows' order decides the seeds."""
-    clusters = Clusters(np.full(vectors.shape[0], UNASSIGNED, np.int32), 0)
-    for _ in range(WAVES):  # A seed that draws no other post is replaced.
-        if clusters.total < count:
-            clusters = refine(vectors, seed(vectors, clusters, count - clusters.total), MAX_ROUNDS)
-            clusters = clusters.at_least(2)
-    return clusters
+def spherical_kmeans(vectors: csr_array, counts: Iterable[int]) -> dict[int, Clusters]:
+    """For each count, up to that many clusters. They start as joined shards: single posts are poor seeds."""
+    counts, nothing = list(counts), Clusters(np.full(vectors.shape[0], UNASSIGNED, np.int32), 0)
+    shards = find_shards(vectors, nothing, max(counts))
+    return {
+        count: refine(vectors, join(vectors, shards, nothing, count), MAX_ROUNDS).at_least(2)
+        for count in counts
+    }
 
 
 def sum_of_squares(vectors: csr_array, clusters: Clusters) -> float:
@@ -94,9 +33,12 @@ def sum_of_squares(vectors: csr_array, clusters: Clusters) -> float:
     return float(np.square(vectors.data, dtype=np.float64).sum() - explained.sum())
 
 
-def elbow_curve(vectors: csr_array, counts: tuple[int, ...] = ELBOW_COUNTS) -> dict[int, float]:
+def elbow_curve(vectors: csr_array) -> dict[int, float]:
     """The within-cluster sum of squares at each count of clusters."""
-    return {count: sum_of_squares(vectors, spherical_kmeans(vectors, count)) for count in counts}
+    counts = (count for count in ELBOW_COUNTS if count <= max(vectors.shape[0] // 3, 2))
+    return {
+        count: sum_of_squares(vectors, found) for count, found in spherical_kmeans(vectors, counts).items()
+    }
 
 
 def elbow(curve: dict[int, float]) -> int:
@@ -107,6 +49,5 @@ def elbow(curve: dict[int, float]) -> int:
 
 
 def mine(task: Task, corpus: Corpus) -> Floats:
-    counts = tuple(count for count in ELBOW_COUNTS if count <= len(corpus.posts) // 3)
-    count = task.topics or elbow(elbow_curve(corpus.vectors, counts))
-    return sum_by_label(corpus.counts, *spherical_kmeans(corpus.vectors, count))
+    count = task.topics or elbow(elbow_curve(corpus.vectors))
+    return sum_by_label(corpus.counts, *spherical_kmeans(corpus.vectors, [count])[count])

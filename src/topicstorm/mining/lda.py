@@ -5,10 +5,10 @@ From a random start, LDA finds poor topics in texts as short as posts, and other
 
 import numpy as np
 
+from topicstorm.mining.clusters import GOOD_FIT, MIN_SHARD, ROUNDS, Clusters, find_shards, fits_of, refine
 from topicstorm.mining.corpus import Corpus
 from topicstorm.mining.evidence import SAME_STORY, are_topics
 from topicstorm.mining.joining import join
-from topicstorm.mining.kmeans import GOOD_FIT, Clusters, fits_of, refine, seed
 from topicstorm.mining.matrix import (
     UNASSIGNED,
     Floats,
@@ -28,10 +28,6 @@ ALPHA = 0.1
 BETA = 0.05
 DISCOUNT = 0.2  # What a topic's previous window weighs beside this one.
 E_STEP_ROUNDS = 2
-POSTS_PER_SEED = 8
-MIN_SEEDS, MAX_SEEDS = 6, 200
-MIN_CLUSTER = 3
-ROUNDS = 2
 
 
 def mine(task: Task, corpus: Corpus) -> Floats:
@@ -59,15 +55,13 @@ def _find_clusters(corpus: Corpus, wanted: int | None) -> tuple[Clusters, Floats
     nearest, fit = best_fits(corpus.vectors @ weigh(corpus.known, corpus.idf).T.toarray(), MIN_FIT)
     ancestors = Clusters(np.where(nearest < corpus.live, nearest, UNASSIGNED), corpus.live)
     known = Clusters(np.where(fit > GOOD_FIT, nearest, UNASSIGNED), corpus.known.shape[0]).at_least(2)
-    seeds = int(np.clip(len(fit) // POSTS_PER_SEED, MIN_SEEDS, MAX_SEEDS))
-    seeds = max(seeds, 2 * (wanted or 0) - known.total)
-    shards = refine(corpus.vectors, seed(corpus.vectors, known, seeds), ROUNDS).at_least(MIN_CLUSTER)
+    shards = find_shards(corpus.vectors, known, wanted)
 
     # A first joining shows which terms tell stories apart. The one that counts leans on those.
     draft = join(corpus.vectors, shards, ancestors, wanted)
     emphasis = corpus.emphasis(sum_by_label(corpus.counts, *draft))
     vectors = weigh(corpus.counts, emphasis)
-    shards = refine(vectors, shards, 1).at_least(MIN_CLUSTER)
+    shards = refine(vectors, shards, 1).at_least(MIN_SHARD)
     clusters = refine(vectors, join(vectors, shards, ancestors, wanted), ROUNDS).at_least(2)
     if clusters.total and not wanted:
         clusters = Clusters(*keep_labels(clusters.labels, are_topics(corpus, clusters, emphasis)))

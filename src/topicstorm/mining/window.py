@@ -11,6 +11,7 @@ from topicstorm.mining.matrix import Floats, Terms, cosines, count_terms, look_u
 from topicstorm.mining.model import TopicModel, build_model
 from topicstorm.mining.muting import without_muted
 from topicstorm.mining.pruning import prune_vocabulary
+from topicstorm.mining.takeover import surplus_texts
 from topicstorm.mining.vocabulary import choose_vocabulary, salience
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
@@ -41,6 +42,8 @@ def draw_sample(posts: Posts) -> Posts:
 
 def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningState, TopicModel | None]:
     """The next state and the window's topics, or None where it has too few texts to tell."""
+    if len(sample) < MIN_TEXTS:
+        return state, None
     corpus = build_corpus(task, state, sample)
     if len(corpus.posts) < MIN_TEXTS or not len(corpus.vocabulary):
         return state, None
@@ -49,6 +52,8 @@ def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningSt
     usual = state.texts * 0.5 ** max(number - state.number - 1, 0)
     if len(corpus.posts) < min(LULL * usual, TEXTS_PER_TOPIC * state.live):
         return state, None
+    if len(surplus := surplus_texts(corpus)):
+        corpus = build_corpus(task, state, sample.filter(~np.isin(sample["fingerprint"], surplus)))
     found = load_component("miner", task.miner)(task, corpus)
     topics, activity = found if isinstance(found, TimedTopics) else (found, None)
     model = build_model(corpus, np.asarray(topics, np.float32), activity)

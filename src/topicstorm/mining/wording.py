@@ -45,10 +45,11 @@ def choose_phrases(phrases: list[Phrase], words: dict[int, Word]) -> list[Phrase
 
 
 def choose_name(words: dict[int, Word], phrases: list[Phrase]) -> str:
-    """The best few words. One that mostly stands in a phrase brings the phrase."""
+    """The best few words, and emoji only for want of any. One that mostly stands in a phrase brings the phrase."""
     parts: list[str] = []
     said = ""
-    for rank, word in words.items():
+    spelled = {rank: word for rank, word in words.items() if any(map(str.isalpha, word.spelling))}
+    for rank, word in (spelled or words).items():
         usual = (
             phrase.spelling for phrase in phrases if rank in phrase.ranks and phrase.rate > word.rate / 2
         )

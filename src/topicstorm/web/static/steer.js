@@ -1,6 +1,7 @@
 // Steering from any view. Each action is announced with a way to undo it.
 
 import { dialog, h, toast } from "./dom.js";
+import { count } from "./format.js";
 import { field, note, text } from "./parts.js";
 import { source } from "./source.js";
 
@@ -11,7 +12,7 @@ export function describe({ kind, target, value, ontology }) {
     accept: () => ["Accepted ", text(`#${target}`), " for ", text(value)],
     reject: () => ["Rejected ", text(`#${target}`)],
     correct: () => ["Corrected post ", text(target), " to ", text(value)],
-    ontology: () => [`Set an ontology of ${Object.keys(ontology).length} classes`],
+    ontology: () => [`Set an ontology of ${count(Object.keys(ontology).length, "class", "classes")}`],
   }[kind]();
 }
 

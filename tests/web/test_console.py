@@ -1,0 +1,107 @@
+"""The console in Chromium, on a folder."""
+
+import os
+import subprocess
+
+from playwright.sync_api import expect
+
+from tests.support import post
+from tests.web.conftest import FORMULA, HOSTILE_CLASS, served
+from tests.web.walks import card, open_tab, walk_steering, walk_views
+
+TOKEN = "a-token-of-sixteen-or-more"
+
+
+def test_every_view(page, url):
+    page.goto(url)
+    walk_views(page)
+
+
+def test_every_steering_action_and_its_undoing(page, url):
+    page.goto(url)
+    walk_steering(page)
+
+
+def test_surges_gaps_and_thin_windows_are_shown(page, url):
+    page.goto(f"{url}/#/default/changes?kind=surging")
+    expect(page.locator(".evidence").first).to_contain_text("were expected")
+    open_tab(page, "Flow")
+    expect(page.locator(".legend")).to_have_text("surgethin windowmissing window")
+
+
+def test_posts_are_searched_and_shown_as_text(page, url):
+    page.goto(f"{url}/#/default/posts?q=ballot&from=2024-01-01T02:00:00Z&to=2024-01-01T02:00:00Z")
+    first = page.locator("article.post").first
+    for part in (FORMULA, "ballot", HOSTILE_CLASS, "02:5"):
+        expect(first).to_contain_text(part)
+    page.get_by_text("Export").click()
+    with page.expect_download() as download:
+        page.get_by_role("button", name="topics.csv").click()
+    assert "RailStrike" in download.value.path().read_text("utf-8-sig")
+
+
+def test_no_view_overflows_a_phone(page, url):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(url)
+    for name in (
+        "Flow",
+        "Topics",
+        "Trends",
+        "Relations",
+        "Posts",
+        "Classes",
+        "Steering",
+        "Health",
+        "What changed",
+    ):
+        open_tab(page, name)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+
+
+def test_the_report_is_the_console_in_one_file(page, written):
+    page.goto((written / "report.html").as_uri())
+    walk_views(page)
+
+
+def test_a_token_is_asked_for_and_a_lost_server_is_announced(page, written):
+    with served("serve", written, env=os.environ | {"TOPICSTORM_TOKEN": TOKEN}) as url:
+        page.goto(url)
+        page.get_by_label("Token").fill("wrong")
+        page.keyboard.press("Enter")
+        expect(page.locator("main")).to_contain_text("not this server's token")
+        page.get_by_label("Token").fill(TOKEN)
+        page.keyboard.press("Enter")
+        expect(card(page, "Largest topics")).to_be_visible()
+    expect(page.locator("#banner")).to_contain_text("Disconnected")
+
+
+def test_another_page_can_neither_read_nor_steer(page, url, written):
+    attempt = """async (api) => {
+        const body = JSON.stringify({kind: "mute", target: "intruder"});
+        await fetch(`${api}/steering`, {method: "POST", mode: "no-cors", body}).catch(() => {});
+        return fetch(api).then(() => "read", () => "refused");
+    }"""
+    with served("serve", written) as other, page.context.browser.new_context(bypass_csp=True) as context:
+        stranger = context.new_page()
+        stranger.goto(other)
+        assert stranger.evaluate(attempt, f"{url}/api/tasks/default") == "refused"
+    assert "intruder" not in page.request.get(f"{url}/api/tasks/default").text()
+
+
+def test_the_demo_moves(page):
+    with served("demo", "--serve") as url:
+        page.goto(url)
+        newest = page.locator("main .stack > section h2").first
+        expect(page.locator("article.change").first).to_be_visible()
+        expect(newest).not_to_have_text(newest.text_content())
+
+
+def test_a_live_run_starts_empty(page):
+    reader, writer = os.pipe()
+    with served("run", "-", "--follow", "--serve", stdin=reader, stderr=subprocess.DEVNULL) as url:
+        page.goto(url)
+        expect(page.get_by_text("Waiting for posts")).to_be_visible()
+        os.write(writer, post("1", 0) + b"\n")
+        expect(page.get_by_text("The first window is still open")).to_be_visible()
+    os.close(reader)
+    os.close(writer)
