@@ -45,7 +45,7 @@ def choose_phrases(phrases: list[Phrase], words: dict[int, Word]) -> list[Phrase
 
 
 def choose_name(words: dict[int, Word], phrases: list[Phrase]) -> str:
-    """The best few words, and emoji only for want of any. One that mostly stands in a phrase brings the phrase."""
+    """The best few words, or failing those, emoji. One that mostly stands in a phrase brings the phrase."""
     parts: list[str] = []
     said = ""
     spelled = {rank: word for rank, word in words.items() if any(map(str.isalpha, word.spelling))}
