@@ -45,13 +45,18 @@ def choose_phrases(phrases: list[Phrase], words: dict[int, Word]) -> list[Phrase
 
 
 def choose_name(words: dict[int, Word], phrases: list[Phrase]) -> str:
-    """The best few words, or failing those, emoji. One that mostly stands in a phrase brings the phrase."""
+    """The best few words, or failing those, emoji.
+
+    One that mostly stands in a phrase, or makes one with another of them, brings the phrase.
+    """
     parts: list[str] = []
-    said = ""
+    said, leading = "", set(list(words)[:NAME_WORDS])
     spelled = {rank: word for rank, word in words.items() if any(map(str.isalpha, word.spelling))}
     for rank, word in (spelled or words).items():
         usual = (
-            phrase.spelling for phrase in phrases if rank in phrase.ranks and phrase.rate > word.rate / 2
+            phrase.spelling
+            for phrase in phrases
+            if rank in phrase.ranks and (phrase.rate > word.rate / 2 or leading.issuperset(phrase.ranks))
         )
         part = next(usual, word.spelling)
         pieces = part.lower().removeprefix("#").split()
