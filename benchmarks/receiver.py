@@ -30,10 +30,8 @@ def main() -> None:
                 before, started = sum(broker.offsets().values()), time.monotonic()
                 for body in bodies:
                     client.post("/api/posts", content=body).raise_for_status()
-                elapsed = time.monotonic() - started
-                print(
-                    f"{size:6,} a request: {(sum(broker.offsets().values()) - before) / elapsed:8,.0f} posts/s"
-                )
+                elapsed, arrived = time.monotonic() - started, sum(broker.offsets().values()) - before
+                print(f"{size:6,} a request: {arrived / elapsed:8,.0f} posts/s")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import polars as pl
 
 from topicstorm.classify.classifier import Classifier
 from topicstorm.classify.hashtags import mark_seeds
-from topicstorm.mining.window import MiningState, mine_window
+from topicstorm.mining.window import FOR_MINING, MiningState, mine_window
 from topicstorm.posts import Posts
 from topicstorm.results import OpenWindow, Receipt, Window
 from topicstorm.settings import Task
@@ -16,7 +16,7 @@ from topicstorm.steering import corrections_due, steered
 from topicstorm.store.base import WITHOUT_TOPIC, Results, Writer, topic_ids, without_topic
 from topicstorm.store.spill import Spill
 from topicstorm.windows.admission import SeenPosts, by_window, select_posts, split_late
-from topicstorm.windows.report import TALLIED, ReportState, report_window, with_assignment
+from topicstorm.windows.report import ReportState, report_window, tally
 from topicstorm.windows.sample import RunningSample
 
 
@@ -56,13 +56,13 @@ class Pipeline:
             self._receipt.late += len(late)
             for writer in self._writers:
                 writer.add_unmined(without_topic(late))
-        for start, part in by_window(timely):
+        for start, part in by_window(timely.select(*WITHOUT_TOPIC, *FOR_MINING, "key")):
             if in_order and start not in self._open:
                 self._seen = SeenPosts()
                 self.close(self.open_windows(), followed=True)
             sample, spill = self._open.setdefault(start, (RunningSample(), Spill()))
             sample.add(part)
-            spill.add(part.select(*WITHOUT_TOPIC, "terms", "fingerprint"))
+            spill.add(part.drop("words"))
             self._seen.add(part["key"].to_numpy())
         self._seen.add(late["key"].to_numpy())
 
@@ -82,14 +82,14 @@ class Pipeline:
             self._closed_until = start + self.task.window_seconds
             sample = running.draw()
             self._mining, model = mine_window(self.task, self._mining, sample)
-            parts = [with_assignment(model, part).select(TALLIED) for part in spill]
+            parts = [tally(model, part) for part in spill]
             is_last = not (followed or self._open)
             self._reporting, window, ids = report_window(
                 self.task, self._reporting, start, model, sample, pl.concat(parts), is_last=is_last
             )
             for writer in self._writers:
                 posts = (
-                    part.with_columns(topic_ids(ids, tallied["assignment"]))
+                    part.hstack([topic_ids(ids, tallied["assignment"])])
                     for part, tallied in zip(spill, parts, strict=True)
                 )
                 writer.add_window(window, posts)

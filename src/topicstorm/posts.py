@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 import polars as pl
+from arro3.core import Array, list_array
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
@@ -44,15 +45,22 @@ def flatten(lists: pl.Series) -> tuple[pl.Series, NDArray[np.int64]]:
     return lists.explode(empty_as_null=False), offsets
 
 
+def unflatten(values: pl.Series, offsets: NDArray[np.integer]) -> pl.Series:
+    """The reverse of `flatten`. Polars alone cannot make lists without copying their values."""
+    lists = list_array(offsets.astype(np.int64), Array.from_arrow(values.rechunk()))
+    return pl.Series(lists).alias(values.name)
+
+
 def nest(values: pl.DataFrame, rows: NDArray[np.integer], count: int) -> pl.DataFrame:
     """Gather each column into `count` lists, where `rows` (ascending) names each value's list."""
-    lists = values.with_columns(row=rows).set_sorted("row").group_by("row", maintain_order=True).agg(pl.all())
-    if len(lists) == count:
-        return lists.drop("row")
-    source = np.full(count, len(lists))
-    source[lists["row"].to_numpy()] = np.arange(len(lists))
-    empty = values.clear().select(pl.all().implode())
-    return pl.concat([lists.drop("row"), empty])[source]
+    offsets = np.searchsorted(rows, np.arange(count + 1))
+    return pl.DataFrame([unflatten(column, offsets) for column in values])
+
+
+def first_of_runs(ordered: NDArray[np.integer]) -> NDArray[np.bool_]:
+    first = np.ones(len(ordered), bool)
+    first[1:] = ordered[1:] != ordered[:-1]
+    return first
 
 
 def factorize(values: pl.Series) -> tuple[NDArray[np.uint32], list[str]]:

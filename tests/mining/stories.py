@@ -15,6 +15,7 @@ from topicstorm.results import Event, Topic
 from topicstorm.settings import Task
 from topicstorm.sources.generated import STORIES
 from topicstorm.state import pack_state, unpack_state
+from topicstorm.windows.report import count_topics
 
 _rng = random.Random(0)
 EVERYDAY = [
@@ -76,7 +77,7 @@ def mine(windows, *, stored=False, **settings):
     results = []
     for number, texts in enumerate(windows):
         posts = as_posts(texts, number)
-        mining, model = mine_window(task, mining, draw_sample(posts))
+        mining, model = mine_window(task, mining, sample := draw_sample(posts))
         if model is None:
             results.append(None)
             continue
@@ -84,6 +85,7 @@ def mine(windows, *, stored=False, **settings):
             mining, tracker, model = (unpack_state(pack_state(x), type(x)) for x in (mining, tracker, model))
         tracker, ids, events = track(task, tracker, model)
         places = assign_topics(model, posts)
-        topics = describe_topics(task, model, ids, posts, places)
+        described = describe_topics(task, model, ids, sample, assign_topics(model, sample))
+        topics = count_topics(described, ids, posts.with_columns(assignment=places), 1)
         results.append(Mined(topics, events, np.array([*ids, None])[places].tolist(), model))
     return results

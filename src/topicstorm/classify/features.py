@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicstorm.classify.classes import Indices
-from topicstorm.posts import Posts, factorize, flatten, stable_hashes
+from topicstorm.posts import Posts, factorize, first_of_runs, flatten, stable_hashes
 
 Keys = NDArray[np.uint64]
 
@@ -33,12 +33,6 @@ def locate(ordered: Keys, keys: Keys) -> tuple[Indices, NDArray[np.bool_]]:
     """Where each key is or belongs in an ascending array, and whether it is there."""
     places = np.searchsorted(ordered, keys)
     return places, ordered.take(places, mode="clip") == keys if len(ordered) else np.zeros(len(keys), bool)
-
-
-def first_of_runs(ordered: NDArray[np.integer]) -> NDArray[np.bool_]:
-    first = np.ones(len(ordered), bool)
-    first[1:] = ordered[1:] != ordered[:-1]
-    return first
 
 
 def ranks(values: NDArray[np.integer]) -> Indices:

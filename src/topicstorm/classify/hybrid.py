@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from topicstorm.classify.features import Keys, Uses, first_of_runs, locate
-from topicstorm.posts import stable_hashes
+from topicstorm.classify.features import Keys, Uses, locate
+from topicstorm.posts import first_of_runs, stable_hashes
 from topicstorm.results import HybridHashtag
 
 PER_SOURCE = 5  # The paper's k.

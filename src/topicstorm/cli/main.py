@@ -8,7 +8,7 @@ import typer
 from topicstorm.cli import bench, cluster, doctor, evaluate, kafka, results, run, serve, tasks, topology
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
-from topicstorm.threads import use_one_thread
+from topicstorm.process import reuse_memory, use_one_thread
 
 app = typer.Typer(
     help="Live topic intelligence for social streams: what people talk about, and what changed.",
@@ -55,6 +55,7 @@ def _options(
 
 def main() -> None:
     use_one_thread()
+    reuse_memory()
     try:
         sys.exit(app(standalone_mode=False))
     except typer.Abort:

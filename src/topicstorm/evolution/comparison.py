@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from topicstorm.mining.keywords import Keywords
-from topicstorm.mining.matrix import Floats, Terms, inverse_frequency, look_up
+from topicstorm.mining.matrix import Floats, Terms, distinct, inverse_frequency, look_up
 from topicstorm.mining.model import TopicModel
 
 # For each linked pair (a topic's row in `before`, a topic's row in `after`), how alike they are.
@@ -24,7 +24,7 @@ class Comparison:
 
 def compare(earlier: Keywords, vocabulary: Terms, shares: Floats, model: TopicModel) -> Comparison:
     """`vocabulary` and `shares` are those of the window before the model's."""
-    terms = np.union1d(earlier.terms, model.keywords.terms)
+    terms = distinct(np.append(earlier.terms, model.keywords.terms))
     pooled = (look_up(vocabulary, shares, terms) + look_up(model.vocabulary, model.shares, terms)) / 2
     idf = inverse_frequency(np.maximum(pooled, 1 / model.texts))
     return Comparison(earlier.over(terms), model.keywords.over(terms), idf)

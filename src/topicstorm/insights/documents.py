@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from topicstorm.insights.keyword_sets import SUPPORT, Bits, Indices, as_bits
-from topicstorm.mining.matrix import Labels, find_terms
+from topicstorm.mining.matrix import Labels, distinct, find_terms, first_of_each
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts, flatten
 
@@ -27,7 +27,7 @@ class Documents(NamedTuple):
 
 def as_documents(model: TopicModel, sample: Posts, assignment: Labels) -> Documents:
     """A text's keywords are the most telling of its topic's that it uses. `sample` holds no copies."""
-    order = np.lexsort((sample["fingerprint"].to_numpy(), assignment))
+    order = np.argsort(assignment.astype(np.int16), kind="stable")
     numbers = np.empty(len(order), np.intp)  # Each text's, within its topic.
     numbers[order] = np.arange(len(order)) - np.searchsorted(assignment[order], assignment[order])
     sizes = np.minimum(np.bincount(assignment + 1, minlength=len(model) + 1)[1:], MAX_DOCUMENTS)
@@ -35,15 +35,15 @@ def as_documents(model: TopicModel, sample: Posts, assignment: Labels) -> Docume
     rates = model.keywords.rates
     topics, ranks = np.nonzero((rates >= SUPPORT) & (rates * model.sizes[:, None] > LEAST_DOCUMENTS - 0.5))
     terms = model.keywords.terms[topics, ranks]
-    distinct, columns = np.unique(terms, return_inverse=True)
+    unique, columns = np.unique(terms, return_inverse=True)
     # The spare row and column are for texts with no topic and for other terms.
-    table = np.full((len(model) + 1, len(distinct) + 1), -1, np.int32)
+    table = np.full((len(model) + 1, len(unique) + 1), -1, np.int32)
     table[topics, columns] = np.arange(len(terms))
 
     tokens, offsets = flatten(model.aliases.resolve(sample["terms"]))
     rows = np.repeat(np.arange(len(sample)), np.diff(offsets))
     readers = np.where(numbers < MAX_DOCUMENTS, assignment, -1)
-    found = table[readers[rows], find_terms(distinct, tokens.to_numpy())]
+    found = table[readers[rows], find_terms(unique, tokens.to_numpy())]
     uses = np.flatnonzero(found >= 0)
     keywords, rows = found[uses].astype(np.intp), rows[uses]
     voters = first_of_each(columns[keywords], SPELLING_VOTES)
@@ -52,19 +52,12 @@ def as_documents(model: TopicModel, sample: Posts, assignment: Labels) -> Docume
     commonest = {column: spelling for (column, spelling), _ in reversed(votes.most_common())}
 
     if np.bincount(rows).max(initial=0) > DOCUMENT_KEYWORDS:
-        rows, keywords = np.divmod(np.unique(rows * len(terms) + keywords), len(terms))
+        rows, keywords = np.divmod(distinct(rows * len(terms) + keywords), len(terms))
         best = np.arange(len(rows)) - np.searchsorted(rows, rows) < DOCUMENT_KEYWORDS
         rows, keywords = rows[best], keywords[best]
     bits = as_bits(keywords, numbers[rows], len(terms))
     inside = np.bincount(columns, rates[topics, ranks] * model.sizes[topics])
-    outside = model.shares[np.searchsorted(model.vocabulary, distinct)] * model.texts - inside
+    outside = model.shares[np.searchsorted(model.vocabulary, unique)] * model.texts - inside
     elsewhere = outside / np.maximum(model.texts - np.bincount(columns, model.sizes[topics]), 1)
     spelled = [commonest.get(column, "") for column in columns.tolist()]
     return Documents(sizes, bits, topics, spelled, elsewhere[columns])
-
-
-def first_of_each(groups: Indices, count: int) -> Indices:
-    """The places of each group's first `count` members."""
-    order = np.argsort(groups.astype(np.uint16), kind="stable")  # A radix sort.
-    sizes = np.bincount(groups)
-    return order[np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) < count]

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from topicstorm.insights.documents import Documents, first_of_each
+from topicstorm.insights.documents import Documents
 from topicstorm.insights.keyword_sets import Indices, Level, association_sets
+from topicstorm.mining.matrix import first_of_each
 from topicstorm.results import KeywordSet, Relation
 from topicstorm.text.tokens import fold
 

@@ -1,13 +1,13 @@
 """Topics as an analyst reads them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from topicstorm.mining.keywords import KEYWORDS
-from topicstorm.mining.matrix import Labels, look_up
+from topicstorm.mining.matrix import Labels, first_of_each, look_up
 from topicstorm.mining.model import TopicModel
 from topicstorm.mining.muting import muted_hashtags, without_muted
 from topicstorm.mining.wording import Phrase, Word, choose_name, choose_phrases, choose_words
@@ -19,60 +19,53 @@ READ_TEXTS = 60  # Of each topic, for spellings, phrases and examples.
 HASHTAGS = 5
 EXAMPLES = 3
 PERVASIVE = 0.25
+_READ = ("id", "text", "terms", "words")
 
 
 def describe_topics(
-    task: Task, model: TopicModel, ids: list[str], posts: Posts, assignment: Labels
+    task: Task, model: TopicModel, ids: list[str], sample: Posts, assignment: Labels
 ) -> list[Topic]:
-    """Each of the model's topics, largest first, including any that none of `posts` is assigned to."""
-    placed = posts.with_columns(place=assignment).with_row_index()
-    texts = placed.select("index", "place", "fingerprint").filter(pl.col("place") >= 0)
-    texts = texts.filter(pl.col("fingerprint").is_first_distinct()).sort("place", "fingerprint")
-    places = texts["place"].to_numpy()
-    chosen = texts["index"].filter(np.arange(len(texts)) - np.searchsorted(places, places) < READ_TEXTS)
-    unmuted = placed.select("place", "id", "text", "terms", "words")[chosen]
+    """Each of the model's topics, from the window's sample, with its counts left at 0."""
+    chosen = first_of_each(assignment + 1, READ_TEXTS)
+    chosen = chosen[assignment[chosen] >= 0]
+    unmuted = pl.DataFrame([pl.Series("place", assignment), *map(sample.get_column, _READ)])[chosen]
     read = without_muted(task, unmuted)
     read = read.with_columns(model.aliases.resolve(read["terms"]))
     uses = _keyword_uses(model, read, min(2 * task.keywords + 5, KEYWORDS))
 
     words, phrases = _words(model, uses), _phrases(read, uses)
     examples = _examples(read, uses, (read["terms"].list.len() < unmuted["terms"].list.len()).to_numpy())
-    tags = placed.select("place", "hashtags")[texts["index"]].explode("hashtags", empty_as_null=False)
-    hashtags = _tally(tags.filter(~pl.col("hashtags").is_in(muted_hashtags(task))), "hashtags", HASHTAGS)
-    classes = _tally(placed, "class", len(posts))
-    figures = placed.group_by("place").agg(
-        pl.len(), pl.col("fingerprint").n_unique(), pl.col("author").drop_nulls().n_unique()
-    )
-    counts = {place: found for place, *found in figures.iter_rows()}
+    hashtags = _hashtags(sample, assignment, muted_hashtags(task))
 
     topics = []
     for place, topic in enumerate(ids):
         best_words, best_phrases = choose_words(words[place]), choose_phrases(phrases[place], words[place])
-        total, distinct, authors = counts.get(place, (0, 0, 0))
         described = Topic(
             topic=topic,
             name=choose_name(best_words, best_phrases) or topic,
             words=[word.spelling for word in best_words.values()][: task.keywords],
             phrases=[phrase.spelling for phrase in best_phrases],
-            hashtags=list(hashtags[place]),
-            posts=total,
-            texts=distinct,
-            authors=authors or None,
-            classes=classes[place],
+            hashtags=hashtags[place],
+            posts=0,
+            texts=0,
+            authors=None,
+            classes={},
             examples=examples[place],
         )
         topics.append(described)
-    return sorted(topics, key=lambda topic: -topic.posts)
+    return topics
 
 
-def _tally(rows: pl.DataFrame, column: str, limit: int) -> dict[int, dict[str, int]]:
-    """For each topic, the commonest values of a column, with their counts."""
-    counts = rows.group_by("place", column).len().drop_nulls().sort("len", column, descending=[True, False])
-    tallies: dict[int, dict[str, int]] = defaultdict(dict)
-    for place, value, count in counts.iter_rows():
-        if len(tallies[place]) < limit:
-            tallies[place][value] = count
-    return tallies
+def _hashtags(sample: Posts, assignment: Labels, muted: list[str]) -> dict[int, list[str]]:
+    """Each topic's commonest."""
+    tags, offsets = flatten(sample["hashtags"])
+    uses = zip(np.repeat(assignment, np.diff(offsets)).tolist(), tags.to_list(), strict=True)
+    ranked = sorted((-count, tag, place) for (place, tag), count in Counter(uses).items() if place >= 0)
+    hashtags: dict[int, list[str]] = defaultdict(list)
+    for _, tag, place in ranked:
+        if len(hashtags[place]) < HASHTAGS and tag not in muted:
+            hashtags[place].append(tag)
+    return hashtags
 
 
 def _keyword_uses(model: TopicModel, read: Posts, depth: int) -> pl.DataFrame:
@@ -142,17 +135,20 @@ def _phrases(read: Posts, uses: pl.DataFrame) -> dict[int, list[Phrase]]:
 
 def _examples(read: Posts, uses: pl.DataFrame, has_muted: NDArray[np.bool_]) -> dict[int, list[Example]]:
     """Each topic's most typical posts, passing over any that mostly repeats one already chosen."""
-    distinct = uses.unique(["row", "rank"], maintain_order=True)
-    weights = np.bincount(distinct["row"].to_numpy(), distinct["rate"].to_numpy(), len(read))
+    rows = uses["row"].to_numpy()
+    firsts = np.unique(rows * KEYWORDS + uses["rank"].to_numpy(), return_index=True)[1]
+    weights = np.bincount(rows[firsts], uses["rate"].to_numpy()[firsts], len(read))
     scores = weights / np.sqrt(read["terms"].list.len().to_numpy() + 10)
-    order = np.lexsort((-scores, has_muted, read["place"].to_numpy()))
-    places = read["place"].to_numpy()[order]
-    best = read[order[np.arange(len(order)) - np.searchsorted(places, places) < 4 * EXAMPLES]]
+    order = np.lexsort((-scores, has_muted))
+    best = order[first_of_each(read["place"].to_numpy()[order], 4 * EXAMPLES)]
+    terms, offsets = flatten(read["terms"])
+    hashes, ends = terms.to_numpy(), offsets.tolist()
+    candidates = (read[column].gather(best).to_list() for column in ("place", "id", "text"))
     different: dict[int, list[tuple[Example, set[int]]]] = defaultdict(list)
     alike: dict[int, list[Example]] = defaultdict(list)
-    for place, post, text, terms in best.select("place", "id", "text", "terms").drop_nulls().iter_rows():
-        if len(different[place]) < EXAMPLES:
-            own = set(terms)
+    for row, place, post, text in zip(best.tolist(), *candidates, strict=True):
+        if text is not None and len(different[place]) < EXAMPLES:
+            own = set(hashes[ends[row] : ends[row + 1]].tolist())
             if all(2 * len(own & other) < len(own | other) for _, other in different[place]):
                 different[place].append((Example(post, text), own))
             else:

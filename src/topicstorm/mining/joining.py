@@ -28,7 +28,7 @@ def join(vectors: csr_array, clusters: Clusters, ancestors: Clusters, wanted: in
     sizes = clusters.sizes.astype(np.float64)
     dots = (members @ (vectors @ sum_by_label(vectors, *clusters).T)).astype(np.float64)
     window = vectors.sum(axis=0)
-    common = members @ (vectors @ window) / np.sqrt(np.square(window).sum())
+    common = members @ (vectors @ window) / np.sqrt(np.square(window, dtype=np.float64).sum())
     descent = members @ membership(*ancestors).T
     heirs = descent.sum(axis=1)
     # Each is a sum over pairs of posts, so a joined cluster's row is the sum of its parts' rows.
@@ -40,15 +40,17 @@ def join(vectors: csr_array, clusters: Clusters, ancestors: Clusters, wanted: in
     affinity = (excess / np.minimum.outer(cohesion, cohesion) + history) / np.outer(sizes, sizes)
     np.fill_diagonal(affinity, -np.inf)
     roots, gone = np.arange(total), np.zeros(total, bool)
+    sums = np.stack([excess, history])
+    excess, history = sums
     for _ in range(total - (wanted or 1)):
         kept, lost = divmod(int(affinity.argmax()), total)
         if not wanted and affinity[kept, lost] < MIN_AFFINITY:
             break
-        for table in (dots, excess, history):
-            table[kept] += table[lost]
-            table[:, kept] += table[:, lost]
+        sums[:, kept] += sums[:, lost]
+        sums[:, :, kept] += sums[:, :, lost]
         sizes[kept] += sizes[lost]
-        cohesion[kept] = _cohesion(dots[kept, kept], sizes[kept])
+        common[kept] += common[lost]
+        cohesion[kept] = _cohesion(excess[kept, kept] + common[kept] ** 2, sizes[kept])
         roots[roots == lost] = kept
         gone[lost] = True
         row = (excess[kept] / np.minimum(cohesion, cohesion[kept]) + history[kept]) / (sizes * sizes[kept])

@@ -39,7 +39,11 @@ class Keywords(Struct, frozen=True):
 def pick_keywords(vocabulary: Terms, rates: csr_array, scores: Floats) -> Keywords:
     """Each row's terms with the highest scores above 0. `scores` lies as `rates.data` does."""
     rows = row_numbers(rates)
-    order = np.lexsort((rates.indices, -scores, rows))
+    # One sort of whole numbers, by row, falling score and column. Positive floats order as their bits do.
+    falling = ~np.maximum(scores, 0).astype(np.float32).view(np.uint32)
+    order = np.argsort(
+        rows.astype(np.uint64) << 48 | falling.astype(np.uint64) << 16 | rates.indices.astype(np.uint64)
+    )
     ranks = np.arange(len(order)) - rates.indptr[rows]
     kept = (ranks < KEYWORDS) & (scores[order] > 0)
     shape = (rates.shape[0], KEYWORDS)

@@ -3,13 +3,16 @@
 Every product here has a sparse factor, so none goes through BLAS, whose sums vary with its thread count.
 """
 
+from typing import TypeVar
+
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from topicstorm.posts import flatten
+from topicstorm.posts import first_of_runs, flatten
 
+Integer = TypeVar("Integer", bound=np.integer)
 Terms = NDArray[np.uint64]
 Floats = NDArray[np.float32]
 Labels = NDArray[np.int32]
@@ -19,10 +22,28 @@ TINY = 1e-12
 
 
 def find_terms(vocabulary: Terms, terms: Terms) -> Labels:
-    """Each term's place in the vocabulary, or -1."""
-    places = np.arange(len(vocabulary), dtype=np.int32)
-    found = pl.Series(terms).replace_strict(vocabulary, places, default=-1, return_dtype=pl.Int32)
-    return found.to_numpy()
+    """Each term's place in the ascending vocabulary, or -1."""
+    if not len(vocabulary):
+        return np.full(len(terms), -1, np.int32)
+    if len(terms) < 4 * len(vocabulary):
+        places = np.searchsorted(vocabulary, terms).astype(np.int32)
+    else:
+        # Terms are hashes, so their leading bits give most of them a slot of their own.
+        bits = len(vocabulary).bit_length() + 4
+        own, slots = ((some >> np.uint64(64 - bits)).view(np.intp) for some in (vocabulary, terms))
+        table = np.zeros(1 << bits, np.int32)
+        table[own] = np.arange(len(vocabulary))
+        table[own[1:][own[1:] == own[:-1]]] = -1
+        places = table.take(slots)
+        shared = np.flatnonzero(places < 0)
+        places[shared] = np.searchsorted(vocabulary, terms[shared])
+    return np.where(vocabulary.take(places, mode="clip") == terms, places, np.int32(-1))
+
+
+def distinct(values: NDArray[Integer]) -> NDArray[Integer]:
+    """Ascending. np.unique hashes before it sorts, which is several times slower."""
+    ordered = np.sort(values)
+    return ordered[first_of_runs(ordered)]
 
 
 def look_up(vocabulary: Terms, values: Floats, terms: Terms) -> Floats:
@@ -119,3 +140,10 @@ def term_rates(counts: csr_array, labels: Labels, count: int) -> csr_array:
 def cosines(first: csr_array, second: csr_array, weights: Floats) -> Floats:
     """Between each row of the first and each of the second, with the columns weighed."""
     return np.asarray((weigh(first, weights) @ weigh(second, weights).T).toarray(), np.float32)
+
+
+def first_of_each(groups: NDArray[np.integer], count: int) -> NDArray[np.intp]:
+    """The places of each group's first `count` members."""
+    order = np.argsort(groups.astype(np.uint16), kind="stable")  # A radix sort.
+    sizes = np.bincount(groups)
+    return order[np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes) < count]

@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from topicstorm.mining.matrix import find_terms
+from topicstorm.mining.matrix import distinct, find_terms
 from topicstorm.posts import flatten
 from topicstorm.settings import Task
 
@@ -17,7 +17,7 @@ def prune_vocabulary(task: Task, terms: pl.Series, vocabulary: pl.DataFrame) -> 
     rows = np.repeat(np.arange(len(terms)), lengths)[columns >= 0]
     columns = columns[columns >= 0]
     kept = np.flatnonzero(np.bincount(columns) >= (task.min_count or 0))
-    texts = np.bincount(np.unique(rows * len(vocabulary) + columns) % len(vocabulary)).clip(1)
+    texts = np.bincount(distinct(rows * len(vocabulary) + columns) % len(vocabulary)).clip(1)
     tfidf = np.bincount(columns, 1 / lengths[rows]) / texts * np.log(len(terms) / texts)
     ranked = kept[np.argsort(tfidf[kept], kind="stable")]
     return vocabulary[np.sort(ranked[int((task.low_tfidf or 0) * len(kept)) :])]

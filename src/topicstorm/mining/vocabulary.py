@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
-from topicstorm.mining.matrix import Floats, Terms
-from topicstorm.posts import EMOJI, HASHTAG, KIND_MASK, Posts, flatten
+from topicstorm.mining.matrix import Floats, Terms, find_terms
+from topicstorm.posts import EMOJI, HASHTAG, KIND_MASK, Posts, flatten, unflatten
 
 MAX_VOCABULARY = 20_000
 # Two earthquakes share their common nouns, and one earthquake told in two languages shares only its names.
@@ -22,7 +22,12 @@ class Aliases(Struct, frozen=True):
         """`terms` holds a list for each post."""
         if not len(self.terms):
             return terms
-        return terms.list.eval(pl.element().replace(self.terms, self.meanings))
+        values, offsets = flatten(terms)
+        resolved = values.to_numpy(writable=True)
+        places = find_terms(self.terms, resolved)
+        aliased = np.flatnonzero(places >= 0)
+        resolved[aliased] = self.meanings[places[aliased]]
+        return unflatten(pl.Series(terms.name, resolved), offsets)
 
 
 def choose_vocabulary(posts: Posts, earlier: Terms, remembered: Terms) -> tuple[pl.DataFrame, Aliases]:
@@ -42,7 +47,7 @@ def choose_vocabulary(posts: Posts, earlier: Terms, remembered: Terms) -> tuple[
     )
     terms = terms.sort(pl.col("term").is_in(pl.Series(earlier).implode()), "uses", "term", descending=True)
     terms = terms.with_columns(meaning=pl.col("term").first().over("spelling"))
-    others = terms.filter(pl.col("term") != pl.col("meaning"))
+    others = terms.filter(pl.col("term") != pl.col("meaning")).sort("term")
     terms = terms.group_by(term="meaning").agg(pl.col("spelling").first(), pl.col("uses", "capitals").sum())
     terms = terms.filter((pl.col("uses") > 1) | pl.col("term").is_in(pl.Series(remembered).implode()))
     commonest = terms.top_k(MAX_VOCABULARY, by=["uses", "term"]).sort("term")

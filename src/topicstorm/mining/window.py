@@ -1,6 +1,7 @@
 """Mining one window, on a bounded sample of its posts."""
 
 import numpy as np
+import polars as pl
 from msgspec import Struct, field
 
 from topicstorm.components import load_component
@@ -13,9 +14,10 @@ from topicstorm.mining.muting import without_muted
 from topicstorm.mining.pruning import prune_vocabulary
 from topicstorm.mining.takeover import surplus_texts
 from topicstorm.mining.vocabulary import choose_vocabulary, salience
-from topicstorm.posts import Posts
+from topicstorm.posts import Posts, first_of_runs
 from topicstorm.settings import Task
 
+FOR_MINING = ["terms", "words", "fingerprint"]  # The columns that it needs beside a stored post's.
 SAMPLE_SIZE = 6000
 MIN_TEXTS = 20
 LULL = 0.2  # Of the usual volume.
@@ -36,8 +38,8 @@ class MiningState(Struct, frozen=True):
 
 def draw_sample(posts: Posts) -> Posts:
     """The earliest post of each of the lowest fingerprints. Parts' samples combine into the whole's."""
-    order = posts.select("fingerprint", "time", "id").with_row_index().sort("fingerprint", "time", "id")
-    return posts[order.filter(order["fingerprint"].is_first_distinct())["index"].head(SAMPLE_SIZE)]
+    order = posts.select(pl.arg_sort_by("fingerprint", "time", "id")).to_series().to_numpy()
+    return posts[order[first_of_runs(posts["fingerprint"].to_numpy()[order])][:SAMPLE_SIZE]]
 
 
 def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningState, TopicModel | None]:

@@ -5,11 +5,11 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 import msgspec
+import numpy as np
 import polars as pl
 from msgspec import json
 
@@ -37,6 +37,7 @@ BLOCK_POSTS = 50_000
 
 _WRITTEN = pl.Schema({**STORED, "window": pl.String(), "created_at": pl.String()})
 del _WRITTEN["time"]
+_CREATED_AT = pl.col("time").cast(pl.Datetime("ms")).dt.to_string("%FT%T%.3fZ")
 Document = TypeVar("Document")
 
 
@@ -248,17 +249,16 @@ class FolderWriter(Writer):
         start = file.tell()
         for part in parts:
             for posts in without_texts(part, self._deleted).iter_slices(BLOCK_POSTS):
-                _as_written(posts).write_ndjson(file)
+                _as_written(posts).sink_ndjson(file)
         file.flush()
         return start, file.seek(0, 2) - start
 
 
-def _as_written(posts: Posts) -> Posts:
-    starts = posts["window"].unique()
-    names = [datetime.fromtimestamp(start, UTC).isoformat().replace("+00:00", "Z") for start in starts]
+def _as_written(posts: Posts) -> pl.LazyFrame:
+    starts = np.unique(posts["window"].to_numpy())
+    names = np.datetime_as_string(starts.astype("M8[s]"), timezone="UTC").tolist()
     window = pl.lit(names[0]) if len(names) == 1 else pl.col("window").replace_strict(starts, names)
-    created_at = pl.col("time").cast(pl.Datetime("ms")).dt.to_string("%FT%T%.3fZ")
-    return posts.with_columns(window=window, created_at=created_at).select(_WRITTEN.names())
+    return posts.lazy().with_columns(window=window, created_at=_CREATED_AT).select(_WRITTEN.names())
 
 
 def _parse_times(column: str) -> pl.Expr:

@@ -1,5 +1,7 @@
 """The Storm topology, and its submission."""
 
-from topicstorm.threads import use_one_thread
+from topicstorm.process import reuse_memory, use_one_thread
 
-use_one_thread()  # Storm starts each spout and bolt by importing its module, so this is their first line.
+# Storm starts each spout and bolt by importing its module, so these are their first lines.
+use_one_thread()
+reuse_memory()

@@ -10,7 +10,7 @@ from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View
 from topicstorm.stream.measures import add_cpu, cpu_lap
 from topicstorm.stream.mining import MinedWindow
-from topicstorm.windows.report import TALLIED, with_assignment
+from topicstorm.windows.report import tally
 
 
 class Assigner:
@@ -45,11 +45,11 @@ class Assigner:
         if not (batches := ledger.client.lrange(keys.inbox(start), first, end - 1)):
             raise Overtaken
         posts = retention.halve(pl.concat(map(unpack_posts, batches), rechunk=True), mined.halvings)
-        posts = with_assignment(mined.model, posts)
-        kept = without_texts(posts.select(*WITHOUT_TOPIC, "assignment"), ledger.results.deleted())
+        tallied = tally(mined.model, posts)
+        kept = without_texts(posts.select(*WITHOUT_TOPIC, tallied["assignment"]), ledger.results.deleted())
         commands: Commands = [
             ("HSET", keys.posts(start), index, pack_posts(kept)),
-            ("HSET", keys.tallies(start), index, pack_posts(posts.select(TALLIED))),
+            ("HSET", keys.tallies(start), index, pack_posts(tallied)),
             *add_cpu(keys, {"assign": cpu_lap()}),
         ]
 

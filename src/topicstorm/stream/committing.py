@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 from msgspec import json
 
+from topicstorm.mining.window import FOR_MINING
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 from topicstorm.results import Receipt
 from topicstorm.stages import teach_correction
@@ -20,8 +21,6 @@ from topicstorm.stream.learning import Learning
 from topicstorm.stream.ledger import Ledger, Overtaken, Position, View, now_ms
 from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.windows.admission import by_window, split_late
-
-FOR_MINING = ["terms", "words", "fingerprint"]
 
 
 class Committer:

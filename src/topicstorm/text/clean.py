@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from topicstorm.posts import HASHTAG, KIND_MASK, Posts, flatten, nest
+from topicstorm.posts import HASHTAG, KIND_MASK, Posts, flatten, unflatten
 from topicstorm.text.languages import choose_languages
 from topicstorm.text.lexicon import Lexicon
 from topicstorm.text.tokens import split_at_spaces, unescape
@@ -39,16 +39,15 @@ def _clean(posts: Posts, lexicon: Lexicon) -> Posts:
 
     languages = choose_languages(posts["lang"], lexicon.votes.take(tokens), offsets)
     entries, offsets = lexicon.entries(tokens, offsets, languages)
-    rows = np.repeat(np.arange(len(posts)), np.diff(offsets))
     terms = lexicon.terms.take(entries)
-    found = pl.DataFrame({"terms": terms, "words": lexicon.words.gather(entries.astype(np.uint32))})
 
     tagged = np.flatnonzero(terms & KIND_MASK == HASHTAG)
-    firsts = pl.Series(terms[tagged] + rows[tagged].astype(np.uint64)).is_first_distinct().to_numpy()
-    tags = lexicon.hashtags.gather(entries[tagged[firsts]]).to_frame("hashtags")
+    rows = np.searchsorted(offsets, tagged, "right").astype(np.uint64)
+    tagged = tagged[pl.Series(terms[tagged] + rows).is_first_distinct().to_numpy()]
     return posts.with_columns(
-        *nest(found, rows, len(posts)),
-        *nest(tags, rows[tagged[firsts]], len(posts)),
+        terms=unflatten(pl.Series(terms), offsets),
+        words=unflatten(lexicon.words.gather(entries.astype(np.uint32)), offsets),
+        hashtags=unflatten(lexicon.hashtags.gather(entries[tagged]), np.searchsorted(tagged, offsets)),
         text=texts,
         fingerprint=fingerprints,
     )

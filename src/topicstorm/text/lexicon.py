@@ -1,5 +1,6 @@
 """A cache in columns: each distinct piece of text is tokenized once, and each token analysed once."""
 
+import secrets
 from itertools import chain
 
 import numpy as np
@@ -14,6 +15,7 @@ from topicstorm.text.tokens import fold, tokenize
 Indices = NDArray[np.intp]
 
 MAX_BYTES = 64 << 20  # Roughly. Past this, the cleaner starts a new lexicon.
+_SLOT_BITS = 18
 _BYTES_A_STRING = 80
 _BYTES_A_STEP = 50_000  # Each addition leaves a buffer that every later batch of words refers to.
 
@@ -25,9 +27,23 @@ class _Pool:
         self._alive = pl.Series(dtype=pl.Categorical(pl.Categories.random()))
         self._count = 0
         self.bytes = 0
+        self._seed = secrets.randbits(63)  # So that nobody can write two strings with one hash.
+        # Polars' pool is slow to search, so most strings are found here first, by a 64-bit hash.
+        self._hashes, self._numbers = (
+            np.zeros(1 << _SLOT_BITS, np.uint64),
+            np.zeros(1 << _SLOT_BITS, np.int32),
+        )
 
     def number(self, strings: pl.Series) -> tuple[Indices, pl.Series]:
         """Their numbers, and the string behind each new number."""
+        hashes = strings.hash(self._seed).to_numpy() | np.uint64(1)  # An empty slot holds 0.
+        slots = (hashes >> np.uint64(64 - _SLOT_BITS)).view(np.intp)
+        numbers, missed = self._numbers.take(slots), np.flatnonzero(self._hashes.take(slots) != hashes)
+        numbers[missed], new = self._look_up(strings.gather(missed))
+        self._hashes[slots[missed]], self._numbers[slots[missed]] = hashes[missed], numbers[missed]
+        return numbers.astype(np.intp), new
+
+    def _look_up(self, strings: pl.Series) -> tuple[Indices, pl.Series]:
         codes = strings.cast(self._alive.dtype).to_physical().to_numpy().astype(np.intp)
         unseen = np.flatnonzero(codes >= self._count)
         examples = np.zeros(codes[unseen].max(initial=self._count - 1) + 1 - self._count, np.uint32)

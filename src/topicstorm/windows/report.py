@@ -22,7 +22,7 @@ from topicstorm.posts import Posts
 from topicstorm.results import Event, KeywordSet, Relation, Topic, Window
 from topicstorm.settings import Task
 
-TALLIED = ["time", "assignment", "fingerprint", "author", "class"]
+_TALLIED = ["time", "fingerprint", "author", "class"]
 
 
 class ReportState(Struct, frozen=True):
@@ -30,10 +30,10 @@ class ReportState(Struct, frozen=True):
     insights: InsightState = field(default_factory=InsightState)
 
 
-def with_assignment(model: TopicModel | None, posts: Posts) -> Posts:
-    """Add `assignment`: the place of each post's topic in the model."""
+def tally(model: TopicModel | None, posts: Posts) -> Posts:
+    """What a window's counts need, with `assignment`: the place of each post's topic in the model."""
     found = np.full(len(posts), UNASSIGNED, np.int32) if model is None else assign_topics(model, posts)
-    return posts.with_columns(assignment=found)
+    return pl.DataFrame([pl.Series("assignment", found), *map(posts.get_column, _TALLIED)])
 
 
 def report_window(
@@ -49,7 +49,7 @@ def report_window(
 ) -> tuple[ReportState, Window, list[str]]:
     """The next state, the window, and the permanent id of each of the model's topics.
 
-    `tallied` holds the TALLIED columns of the window's posts, or of a sample from a `total` of them.
+    `tallied` is the `tally` of the window's posts, or of a sample from a `total` of them.
     `is_last` says that no later window has posts.
     """
     total = total or len(tallied)
@@ -62,15 +62,14 @@ def report_window(
     if model is not None:
         tracker, ids, events = track(task, state.tracker, model)
         state = replace(state, tracker=tracker)
-        sample = sample.sort("time", "id")
         assignment = assign_topics(model, sample)
         described = describe_topics(task, model, ids, sample, assignment)
         activity = dict(zip(ids, model.activity, strict=False))
         described = [replace(topic, activity=activity.get(topic.topic, [])) for topic in described]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
-        topics = _count_topics(described, ids, tallied, sampled)
-    classes: Counter[str] = Counter(dict(tallied["class"].drop_nulls().value_counts().iter_rows()))
-    stopped_early = not (tallied["time"] >= (start + 0.9 * task.window_seconds) * 1000).any()
+        topics = count_topics(described, ids, tallied, sampled)
+    classes = Counter[str](dict(tallied.group_by("class").len().drop_nulls().iter_rows()))
+    stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * task.window_seconds) * 1000).any()
     window = Window(
         window=datetime.fromtimestamp(start, UTC),
         posts=total,
@@ -79,7 +78,7 @@ def report_window(
         assigned=sum(topic.posts for topic in topics),
         classes=_by_size(classes, sampled),
         thin=model is None,
-        partial=is_last and stopped_early,
+        partial=stopped_early,
         sampled=sampled,
         muted=task.muted,
         topics=topics,
@@ -91,7 +90,7 @@ def report_window(
     return replace(state, insights=insights), window, ids
 
 
-def _count_topics(topics: list[Topic], ids: list[str], tallied: Posts, sampled: float) -> list[Topic]:
+def count_topics(topics: list[Topic], ids: list[str], tallied: Posts, sampled: float) -> list[Topic]:
     """Counts of posts are scaled up from a sample. Counts of distinct things stay, as lower bounds."""
     groups = tallied.group_by("assignment").agg(
         pl.len(), pl.col("fingerprint").n_unique(), pl.col("author").drop_nulls().n_unique()

@@ -1,0 +1,25 @@
+"""How a process of ours uses the machine. A program that imports topicstorm is left as it is."""
+
+import os
+import sys
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From malloc.h.
+
+
+def use_one_thread() -> None:
+    """Work spreads over processes, so threads inside the numeric libraries would only add to the CPU time.
+
+    It takes effect if Polars and NumPy are not yet imported. The environment's own values win.
+    """
+    for variable in ("POLARS_MAX_THREADS", "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+
+
+def reuse_memory() -> None:
+    """Let glibc keep freed arrays for the next batch. Fresh pages from the kernel cost a tenth of a run."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if tune := getattr(ctypes.CDLL(None), "mallopt", None):
+            tune(_TRIM_THRESHOLD, 128 << 20)
+            tune(_MMAP_THRESHOLD, 32 << 20)
