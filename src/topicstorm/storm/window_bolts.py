@@ -4,6 +4,7 @@ They take their next step from Redis, on a thread, so Storm gets its heartbeats 
 A tuple only wakes them, and they look now and then without one.
 """
 
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -32,8 +33,10 @@ class WindowedBolt(TaskComponent[Step], Bolt):
     auto_anchor = False
     look_seconds = 1.0
     rest_seconds = 0.0
+    niceness = 3  # Where cores are shared, a post's class is more urgent than a window's topics.
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        os.nice(self.niceness)
         self._woken = threading.Event()
         threading.Thread(target=self._work, daemon=True).start()
 
@@ -56,6 +59,7 @@ class WindowedBolt(TaskComponent[Step], Bolt):
 class WindowBolt(WindowedBolt):
     look_seconds = 0.5
     rest_seconds = 0.2  # Every batch wakes it, and each look asks Kafka.
+    niceness = 0
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._broker = Broker(self.deployment)

@@ -71,6 +71,7 @@ def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Reject
 
 
 def mark_batch(task: Task, batch: CleanBatch) -> CleanBatch:
-    batch.posts = pack_posts(mark_seeds(unpack_posts(batch.posts), task.ontology))
+    if task.ontology:
+        batch.posts = pack_posts(mark_seeds(unpack_posts(batch.posts), task.ontology))
     batch.cpu["hashtags"] = cpu_lap()
     return batch

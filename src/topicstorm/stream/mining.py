@@ -18,7 +18,7 @@ from topicstorm.windows.sample import RunningSample
 
 AHEAD = 4  # Windows that may be gathered at once, and that may await their report.
 SLICE_BATCHES = 16
-SMALL_SLICE_POSTS = 500
+SMALL_SLICE_POSTS = 8000
 
 
 class MinedWindow(Struct):
@@ -74,8 +74,8 @@ class Miner:
             stored = pl.concat(map(unpack_posts, client.lrange(inbox, first, first + count - 1)))
             posts = retention.halve(stored, halvings)
             is_small = len(posts) < SMALL_SLICE_POSTS
-            if not is_closed and (is_small or len(posts) < len(stored)):
-                # A batch has a fixed overhead, and an open window may last for days.
+            if not is_closed and (len(posts) < 2 * SMALL_SLICE_POSTS or len(posts) < len(stored)):
+                # Each batch has a fixed cost, in memory while the window is open and in time once it closes.
                 emptied = [("LSET", inbox, index, b"") for index in range(first + 1, first + count)]
                 joined = ("LSET", inbox, first, pack_posts(posts.rechunk()))
                 self._write(view, [joined, *emptied, ("LREM", inbox, 1 - count, b"")])

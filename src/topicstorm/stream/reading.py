@@ -17,7 +17,7 @@ from topicstorm.windows.admission import FUTURE_TOLERANCE_MS
 
 BATCH_RECORDS = 5000
 BATCH_BYTES = 1_500_000
-LINGER_SECONDS = 0.08  # How long a few records wait for more.
+LINGER_SECONDS = 0.06  # How long a few records wait for more.
 IN_FLIGHT = 3
 MAX_BACK_OFF_SECONDS = 5
 CROWDED_WINDOWS = 500
