@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import random
 import signal
 import subprocess
@@ -125,3 +126,9 @@ def test_help_imports_nothing_heavy():
     script = "import sys, topicstorm.cli.main; print(*sys.modules)"
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "polars", "redis", "kafka", "fastapi", "scipy"} & set(imported)
+
+
+def test_a_terminal_that_lacks_a_character_loses_only_that():
+    posts = "\n".join(json.dumps({"text": "hello", "label": "晴れ"}) for _ in range(3))
+    shown = topicstorm("run", "-", input=posts, env=os.environ | {"PYTHONIOENCODING": "latin-1"}).stdout
+    assert "??" in shown and "Accuracy" in shown

@@ -7,6 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from topicstorm.posts import factorize
+from topicstorm.text.tokens import fold
 
 MAX_CLASSES = 300
 NO_CLASS = -1
@@ -17,7 +18,7 @@ Indices = NDArray[np.intp]
 
 def class_key(label: str) -> str:
     """Equal for labels that differ only in case or spaces."""
-    return "".join(label.casefold().split())
+    return "".join(fold(label).split())
 
 
 class Classes:

@@ -1,5 +1,6 @@
 """The `topicstorm` command. What is heavy is imported inside a command, so that help is instant."""
 
+import io
 import sys
 from typing import Annotated
 
@@ -56,6 +57,8 @@ def _options(
 def main() -> None:
     use_one_thread()
     reuse_memory()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # A legacy code page has no emoji.
     try:
         sys.exit(app(standalone_mode=False))
     except typer.Abort:
