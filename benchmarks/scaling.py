@@ -5,24 +5,31 @@
 The posts need labels, and must fill many windows of a minute within one day. The base is their first tenth.
 """
 
+import json
 import sys
 import tempfile
+from itertools import islice
 from pathlib import Path
 
-import polars as pl
 from speed import PROGRAMS, measure
+
+
+def write_inputs(whole: Path, tenth: Path, classes: Path) -> None:
+    """A line at a time: a child process's peak memory starts from its parent's."""
+    with whole.open() as lines, tenth.open("w") as same, classes.open("w") as relabelled:
+        count = sum(1 for _ in lines) // 10
+        lines.seek(0)
+        for line in islice(lines, count):
+            same.write(line)
+            post = json.loads(line)
+            print(json.dumps(post | {"label": f"{post['label']} {len(post['text']) % 10}"}), file=relabelled)
 
 
 def main() -> None:
     whole = sys.argv[1]
     with tempfile.TemporaryDirectory() as folder:
         tenth, classes = str(Path(folder, "tenth.jsonl")), str(Path(folder, "classes.jsonl"))
-        posts = pl.scan_ndjson(whole)
-        posts = posts.head(posts.select(pl.len()).collect().item() // 10)
-        posts.sink_ndjson(tenth)
-        posts.with_columns(pl.col("label") + (pl.col("text").hash() % 10).cast(pl.String)).sink_ndjson(
-            classes
-        )
+        write_inputs(Path(whole), Path(tenth), Path(classes))
         cases = {
             "the base": (tenth, "1m", 20),
             "posts, in more windows": (whole, "1m", 20),
