@@ -124,3 +124,10 @@ def test_events_account_for_exactly_the_topics_of_both_windows(plan, tracker, to
             if event.kind == "birth":
                 assert event.returning == (event.targets[0] in ever)
         before, ever = now, ever | now
+
+
+def test_a_story_that_splits_off_again_takes_back_its_id():
+    plots = ("storm outage", "storm+outage", "storm outage")
+    apart, joined, again = mine(schedule(*(f"{BACKDROP} {plot}" for plot in plots)))
+    assert (joined.changes, again.changes) == (["merge"], ["split"])
+    assert {topic.topic for topic in again.topics} == {topic.topic for topic in apart.topics}

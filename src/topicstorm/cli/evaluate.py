@@ -69,7 +69,7 @@ def _describe(evaluation: "Evaluation") -> Iterator[str]:
         )
     if topics := evaluation.topics:
         length = format_duration(evaluation.window_seconds)
-        yield f"\nTopics, as the mean of {len(evaluation.windows):,} windows of {length}"
+        yield f"\nTopics, as the mean over windows of {length} ({len(evaluation.windows):,} in all)"
         yield table(
             [
                 ("topics in a window", f"{topics.topics:.1f}", ""),

@@ -36,8 +36,7 @@ def track(task: Task, state: TrackerState, model: TopicModel) -> tuple[TrackerSt
         links = load_component("tracker", task.tracker)(task, comparison)
     sizes = model.sizes.tolist()
     named = _pass_ids_on(state, links, sizes)
-    linked = {later for _, later in links}
-    returned = _find_returning(state, model, [topic for topic in range(len(model)) if topic not in linked])
+    returned = _find_returning(state, model, [topic for topic in range(len(model)) if topic not in named])
     named |= returned
     fresh = sorted(set(range(len(model))) - named.keys(), key=lambda topic: (-sizes[topic], topic))
     named |= {topic: f"t{number}" for number, topic in enumerate(fresh, state.issued + 1)}
@@ -67,16 +66,16 @@ def _pass_ids_on(state: TrackerState, links: Links, sizes: list[int]) -> dict[in
     return named
 
 
-def _find_returning(state: TrackerState, model: TopicModel, births: list[int]) -> dict[int, str]:
-    """The births that are a dormant story again, each being the other's best match."""
-    if not births or not state.dormant_ids:
+def _find_returning(state: TrackerState, model: TopicModel, unnamed: list[int]) -> dict[int, str]:
+    """The births and branches that are a dormant story again, each being the other's best match."""
+    if not unnamed or not state.dormant_ids:
         return {}
     comparison = compare(state.dormant, state.vocabulary, state.shares, model)
     likeness = cosines(comparison.before, comparison.after, comparison.idf)
     matches = likeness.argmax(axis=0)
     return {
         topic: state.dormant_ids[match]
-        for topic in births
+        for topic in unnamed
         if likeness[match := matches[topic], topic] >= RETURNING and likeness[match].argmax() == topic
     }
 
