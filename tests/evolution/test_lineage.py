@@ -127,7 +127,8 @@ def test_events_account_for_exactly_the_topics_of_both_windows(plan, tracker, to
 
 
 def test_a_story_that_splits_off_again_takes_back_its_id():
-    plots = ("storm outage", "storm+outage", "storm outage")
-    apart, joined, again = mine(schedule(*(f"{BACKDROP} {plot}" for plot in plots)))
+    windows = schedule(*(f"{BACKDROP} {plot}" for plot in ("storm outage", "storm+outage", "storm outage")))
+    larger = tell("storm", 30, seed=9)
+    apart, joined, again = mine([windows[0] + larger, windows[1], windows[2] + larger])
     assert (joined.changes, again.changes) == (["merge"], ["split"])
     assert {topic.topic for topic in again.topics} == {topic.topic for topic in apart.topics}
