@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -48,6 +49,10 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     find_component("cleaner", task.cleaner)
     find_component("miner", task.miner)
     find_component("tracker", task.tracker)
+    if task.miner == "gensim" and not find_spec("gensim"):
+        raise UsageError(
+            "gensim does not install on this Python. Use Python 3.13 or older, or another miner."
+        )
     if task.forecaster == "lstm":
         require_extra("autograd", "lstm", "The LSTM forecaster")
     if task.cleaner == "nouns":

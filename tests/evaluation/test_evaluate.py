@@ -1,8 +1,6 @@
 import json
 
 import pytest
-from gensim.corpora import Dictionary
-from gensim.models import CoherenceModel
 
 from tests.support import records, topicstorm, write_lines
 from topicstorm import run
@@ -38,6 +36,7 @@ def test_without_labels_it_says_so_and_scores_the_topics(source):
 
 
 def test_coherence_equals_gensims(source):
+    gensim = pytest.importorskip("gensim", reason="gensim needs Python 3.13 or older")
     results = run(source, window="1h")
     (window,) = results.windows()
     posts = cleaned_posts(results.summary().task, results, window.start).unique("fingerprint")
@@ -47,7 +46,9 @@ def test_coherence_equals_gensims(source):
     texts = [list(map(str, terms)) for terms in posts["terms"]]
     topics = [[stems[word.lower()] for word in topic.words] for topic in window.topics]
     options = {"coherence": "c_npmi", "window_size": 1000, "processes": 1}
-    expected = CoherenceModel(topics=topics, texts=texts, dictionary=Dictionary(texts), **options)
+    expected = gensim.models.CoherenceModel(
+        topics=topics, texts=texts, dictionary=gensim.corpora.Dictionary(texts), **options
+    )
     assert score_topics(window, posts).coherence == pytest.approx(expected.get_coherence(), abs=1e-6)
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from gensim.models import LdaModel
 from scipy.sparse import csr_array
 from sklearn.metrics import normalized_mutual_info_score
 
@@ -11,6 +10,8 @@ from topicstorm.mining import reference
 from topicstorm.mining.variational import expected_uses
 from topicstorm.mining.window import MiningState, build_corpus, draw_sample
 from topicstorm.settings import Task
+
+LdaModel = pytest.importorskip("gensim.models", reason="gensim needs Python 3.13 or older").LdaModel
 
 
 def as_bags(counts):
