@@ -84,6 +84,13 @@ def test_a_class_can_appear_in_mid_stream():
     assert classifier.figures().drifts == []
 
 
+def test_a_mature_model_learns_a_known_class_s_new_story_within_a_few_posts():
+    classifier = Classifier(Task())
+    answers(classifier, labelled(THREE, 6000))
+    later = answers(classifier, labelled(THREE | {"marathon": "sport", "heat": "weather"}, 500, seed=1))
+    assert accuracy(later) > 0.98
+
+
 def test_a_drift_is_flagged_and_the_old_meaning_forgotten():
     classifier = Classifier(Task())
     answers(classifier, labelled(THREE, 2000))

@@ -41,6 +41,7 @@ _GUESSES_PER_TAUGHT = 8
 
 _KEEP_AFTER_DRIFT = 0.25
 _ESTABLISHED_POSTS = 30  # Mistakes on a younger class are no drift.
+_SURPRISING_MISTAKES = 8  # Beyond twice the recent rate.
 _ENOUGH_LABELS = 100
 _EVIDENCE_SAMPLE = 100  # Of a step whose posts are all taught.
 
@@ -71,7 +72,7 @@ class ComplementLearner(Learner):
         answered = informed & (relevant | ~untaught)
         self.answers[posts] = np.where(answered, answers, np.where(seeded, targets, NO_CLASS))
 
-        size = self._posts_before_drift(posts, answers, confidence)
+        size = self._posts_before_surprise(posts, answers, confidence)
         done = np.arange(len(targets)) < size
         taught = ~untaught & (fresh | material.unique[posts] & (answers != targets))
         guessed = untaught & fresh & informed & safe & (material.labels[posts] == NO_CLASS)
@@ -106,14 +107,20 @@ class ComplementLearner(Learner):
             step.uses.data[hidden] = 0
         return named
 
-    def _posts_before_drift(self, posts: slice, answers: Indices, confidence: Reals) -> int:
-        """Where labels show a drift, forget. The rest of the step will then be answered again."""
+    def _posts_before_surprise(self, posts: slice, answers: Indices, confidence: Reals) -> int:
+        """A run of unexpected mistakes ends the step, so that they are learned from at once. Where labels
+        show a drift, forget too. The rest of the step will then be answered again.
+        """
         labels = self.material.labels[posts]
         established = self.totals[TAUGHT, np.maximum(labels, 0)] >= _ESTABLISHED_POSTS
         checked = np.flatnonzero((labels >= 0) & self.material.fresh[posts] & established)
-        alarm = self.judgement.find_drift(confidence[checked], (answers == labels)[checked])
-        if alarm is None:
-            return len(labels)
+        right, size = (answers == labels)[checked], len(labels)
+        surprised = np.flatnonzero(np.cumsum(~right - 2 * self.judgement.error_rate()) > _SURPRISING_MISTAKES)
+        if len(surprised):
+            checked, right = checked[: surprised[0] + 1], right[: surprised[0] + 1]
+            size = int(checked[-1]) + 1
+        if (alarm := self.judgement.find_drift(confidence[checked], right)) is None:
+            return size
         self.alarms.append(posts.start + int(checked[alarm]))
         self.forget(_KEEP_AFTER_DRIFT)
         return int(checked[alarm]) + 1

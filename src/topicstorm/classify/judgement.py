@@ -64,6 +64,10 @@ class Judgement(Struct):
         confidence: Reals = (right + _PRIOR_CHECKS * probabilities) / (checked + _PRIOR_CHECKS)
         return confidence
 
+    def error_rate(self) -> float:
+        """Of the answers that were lately checked."""
+        return float(1 - self.histograms[_RIGHT].sum() / (self.histograms[_CHECKED].sum() + 1))
+
     def note_answers(self, probabilities: Reals, right: Flags) -> None:
         bins = _probability_bins(probabilities)
         self._count(_CHECKED, bins, _CHECKED_HALF_LIFE)
