@@ -6,9 +6,11 @@ import subprocess
 import threading
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from kafka import TopicPartition
 from websockets.sync.server import serve
 
 import topicstorm
@@ -16,6 +18,7 @@ from tests.cluster.fixtures import eventually
 from tests.sources.test_platforms import STATUS, TIME, commit
 from tests.support import COMMAND, receipt, shared
 from topicstorm.sources import live
+from topicstorm.sources.kafka import Broker
 
 EVENTS = [
     commit(text=f"Post {n}") | {"did": f"did:plc:{n}", "time_us": (TIME + 1000 * n) * 1000} for n in range(30)
@@ -116,3 +119,19 @@ def test_run_follows_a_url_until_it_is_interrupted(tmp_path):
         assert run.wait(30) == 0
     assert receipt(results)["duplicate"] == 4  # The cursor goes three seconds back.
     assert len(results.posts()) == 30
+
+
+def test_produce_follows_a_url_and_leaves_a_missing_id_to_kafka(make_site):
+    site, nameless = make_site(), {"text": "No id", "time_us": EVENTS[-1]["time_us"]}
+    with jetstream([*EVENTS, nameless], 31) as address, Broker(site.deployment) as broker:
+        broker.create_topics()
+        produce = subprocess.Popen([COMMAND, "produce", f"ws://{address}/subscribe", "--config", site.config])
+        try:
+            eventually(lambda: sum(broker.offsets().values()) == 31)
+        finally:
+            produce.send_signal(signal.SIGINT)
+        assert produce.wait(30) == 0
+        with closing(broker.open_consumer()) as consumer:
+            consumer.assign([TopicPartition(broker.topic, partition) for partition in broker.partitions()])
+            sent = [json.loads(record.value) for record in islice(consumer, 31)]
+    assert [post["text"] for post in sent if not post.get("id")] == ["No id"]

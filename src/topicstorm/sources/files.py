@@ -23,6 +23,7 @@ from topicstorm.sources.delimited import read_text
 from topicstorm.sources.documents import read_json
 from topicstorm.sources.frames import from_pandas, read_frame, read_parquet
 from topicstorm.sources.limits import BATCH_RECORDS
+from topicstorm.sources.live import place_name
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import draft_records
 
@@ -42,9 +43,7 @@ def read_files(paths: Sequence[str | Path], options: ReadOptions = ReadOptions()
             raise UsageError(
                 f"{name} is {'a folder' if Path(name).is_dir() else 'not there'}. Name a file of posts."
             )
-    return _usable(
-        [("stdin" if name == STDIN else name, _read_path(name, options)) for name in names], options
-    )
+    return _usable([(place_name(name), _read_path(name, options)) for name in names], options)
 
 
 def read_iterable(posts: Any, options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
@@ -103,7 +102,7 @@ def _builtin(value: Any) -> Any:
 
 
 def _read_path(path: str, options: ReadOptions) -> Iterator[Draft]:
-    name = "stdin" if path == STDIN else path
+    name = place_name(path)
     try:
         with open(sys.stdin.fileno() if path == STDIN else path, "rb", closefd=path != STDIN) as file:
             yield from _read(blocks_of(file), file if file.seekable() else None, name, options)

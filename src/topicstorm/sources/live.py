@@ -16,18 +16,23 @@ def is_stream(name: str) -> bool:
     return name == "-" or name.lower().startswith(("ws://", "wss://", "http://", "https://"))
 
 
+def place_name(name: str) -> str:
+    """What an input is called in its records' places. A URL may hold a token."""
+    return "stdin" if name == "-" else "stream" if is_stream(name) else name
+
+
 def follow(name: str, options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
     """Yield what has arrived, and an empty batch now and then while nothing does, so that time can pass."""
     inbox = _Inbox()
     if name == "-":
         # Not sys.stdin: a thread that waits inside it would abort the interpreter's exit.
-        source, records = "stdin", lines_of(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
+        records = lines_of(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
     else:
-        source, records = "stream", subscribe(name, inbox.closed)
+        records = subscribe(name, inbox.closed)
     threading.Thread(target=inbox.fill, args=(records,), daemon=True).start()
     try:
         while (arrived := inbox.take()) is not None:
-            yield _parse(arrived, source, options)
+            yield _parse(arrived, place_name(name), options)
     finally:
         inbox.closed.set()
 

@@ -7,6 +7,7 @@ import polars as pl
 
 from topicstorm.posts import Posts
 from topicstorm.sources.kafka import Broker, encode_posts
+from topicstorm.sources.live import place_name
 
 STRETCH_POSTS = 5000
 STRETCHES_A_SECOND = 25  # At a set rate.
@@ -28,6 +29,5 @@ def send_posts(broker: Broker, parts: Iterable[Posts], rate: float | None = None
 
 def without_places(posts: Posts, files: Iterable[str]) -> Posts:
     """Drop the ids that are places in a file. On Kafka they would make another file's posts duplicates."""
-    names = ("stdin" if name == "-" else name for name in files)
-    is_place = pl.any_horizontal(pl.col("id").str.starts_with(f"{name}:") for name in names)
+    is_place = pl.any_horizontal(pl.col("id").str.starts_with(f"{place_name(name)}:") for name in files)
     return posts.with_columns(pl.when(~is_place).then("id"))
