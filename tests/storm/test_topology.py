@@ -131,9 +131,10 @@ def test_prometheus_scrapes_every_metric_that_the_rules_and_the_dashboard_use(si
         subprocess.run(["promtool", "check", "metrics"], input=urlopen(url).read(), check=True)
         [used] = eventually(lambda: query(f'topicstorm_records_total{{task="{site.name}",outcome="used"}}'))
         assert used["value"][1] == "24000"
+        eventually(lambda: query("rate(topicstorm_records_total[1m])"))  # It has been scraped twice.
         for panel in json.loads((DOCKER / "grafana" / "dashboard.json").read_text())["panels"]:
             for target in panel["targets"]:
-                eventually(lambda target=target: query(target["expr"].replace("$task", site.name)), 20)
+                assert query(target["expr"].replace("$task", site.name)), target["expr"]
         for metric in set(re.findall(r"topicstorm_\w+", rules.read_text())):
             assert query(metric), metric
     finally:

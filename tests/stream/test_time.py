@@ -127,3 +127,10 @@ def test_a_stopped_task_mines_what_it_has_and_takes_no_more(client):
     rig.work()
     assert rig.results.summary().state == "stopped"
     assert mined(rig.results) == mined(embedded(POSTS[:150]))
+
+
+def test_windows_that_are_closed_by_force_give_a_watermark(client):
+    rig = Rig(client, partitions=1)
+    rig.produce(records(1, 50))
+    rig.read(0)
+    assert rig.finish().summary().watermark.timestamp() == START + HOUR

@@ -55,7 +55,12 @@ def close_windows(ledger: Ledger, view: View, starts: Iterable[int]) -> bool:
         until, was = max(starts) + view.task.window_seconds, ledger.closed_until()
         closing = [start for start in starts if was is None or start >= was]
         stamps = (item for start in closing for item in (start, now_ms()))
-        return [("SET", keys.closed_until, until), ("HSET", keys.closed_at, *stamps)] if closing else []
+        commands: Commands = [
+            ("SET", keys.closed_until, until),
+            ("HSET", keys.closed_at, *stamps),
+            ("HSETNX", keys.status, "watermark", until * 1000),  # If they close before any clock was read.
+        ]
+        return commands if closing else []
 
     if starts:
         ledger.commit(view, prepare, keys.closed_until)
