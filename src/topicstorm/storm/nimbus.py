@@ -23,6 +23,7 @@ from topicstorm.errors import ServiceError, UsageError
 
 # With Storm's default settings, a worker tells Nimbus about its executors once a minute.
 WAIT_SECONDS = 180
+ASK_AGAIN_SECONDS = 15
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,21 @@ def rebalance(deployment: Deployment, workers: int) -> None:
     require_slots(workers, survey(deployment).free_slots + state.workers)
     with connect(deployment) as client:
         options = storm_thrift.RebalanceOptions(wait_secs=0, num_workers=workers)
-        client.rebalance(deployment.topology_name, options)
-        # Errors say nothing here: the old workers report their own end as one.
-        _wait(lambda: _has_started(_info(client, deployment)), "rebalance")
+        ask_at = 0.0
+
+        def has_spread() -> bool:
+            nonlocal ask_at
+            info = _info(client, deployment)
+            used = len({(executor.host, executor.port) for executor in info.executors})
+            if used == min(workers, len(info.executors)):
+                return _has_started(info)  # Errors say nothing: the old workers report their own end as one.
+            # A Nimbus that has just restarted accepts the request, and then drops it.
+            if info.status == "ACTIVE" and time.monotonic() > ask_at:
+                client.rebalance(deployment.topology_name, options)
+                ask_at = time.monotonic() + ASK_AGAIN_SECONDS
+            return False
+
+        _wait(has_spread, "rebalance")
 
 
 def kill(deployment: Deployment) -> bool:
