@@ -63,6 +63,14 @@ def first_of_runs(ordered: NDArray[np.integer]) -> NDArray[np.bool_]:
     return first
 
 
+def ranks(values: NDArray[np.integer]) -> NDArray[np.intp]:
+    """How many earlier values equal each one."""
+    order = np.argsort(values, kind="stable")
+    earlier = np.empty(len(values), np.intp)
+    earlier[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return earlier
+
+
 def factorize(values: pl.Series) -> tuple[NDArray[np.uint32], list[str]]:
     """Each string's index into the list of distinct strings, whose order is arbitrary."""
     categories = pl.Categories.random()  # Its own pool, freed with it: Polars' shared one only grows.

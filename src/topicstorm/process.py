@@ -16,7 +16,7 @@ def use_one_thread() -> None:
 
 
 def reuse_memory() -> None:
-    """Let glibc keep freed arrays for the next batch. Fresh pages from the kernel cost a tenth of a run."""
+    """Let glibc keep freed arrays for the next batch. Fresh pages from the kernel are slow to get."""
     if sys.platform == "linux":
         import ctypes
 

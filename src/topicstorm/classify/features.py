@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicstorm.classify.classes import Indices
-from topicstorm.posts import Posts, factorize, first_of_runs, flatten, stable_hashes
+from topicstorm.posts import Posts, factorize, first_of_runs, flatten, ranks, stable_hashes
 
 Keys = NDArray[np.uint64]
 
@@ -33,14 +33,6 @@ def locate(ordered: Keys, keys: Keys) -> tuple[Indices, NDArray[np.bool_]]:
     """Where each key is or belongs in an ascending array, and whether it is there."""
     places = np.searchsorted(ordered, keys)
     return places, ordered.take(places, mode="clip") == keys if len(ordered) else np.zeros(len(keys), bool)
-
-
-def ranks(values: NDArray[np.integer]) -> Indices:
-    """How many earlier values equal each one."""
-    order = np.argsort(values, kind="stable")
-    earlier = np.empty(len(values), np.intp)
-    earlier[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
-    return earlier
 
 
 @dataclass

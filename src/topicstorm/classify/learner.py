@@ -19,8 +19,9 @@ from topicstorm.classify.counts import (
     Floats,
     Table,
 )
-from topicstorm.classify.features import Features, Keys, locate, ranks
+from topicstorm.classify.features import Features, Keys, locate
 from topicstorm.classify.judgement import Flags, Judgement
+from topicstorm.posts import ranks
 
 MAX_STEP = 2500
 _STEP_GROWTH = 12  # A step adds up to a twelfth to what has been taught.

@@ -32,7 +32,7 @@ def evaluate(
     """Compare features and classifiers on labelled posts, score the topics, and compare two miners."""
     from msgspec import json
 
-    from topicstorm.components import find_component
+    from topicstorm.configure import parse_settings
     from topicstorm.embedded import Run
     from topicstorm.evaluation import miners, report
     from topicstorm.settings import Task
@@ -40,7 +40,7 @@ def evaluate(
     from topicstorm.store.folder import FolderWriter
 
     settings = task.settings()
-    find_component("miner", against)
+    parse_settings({"miner": against})
     if plot and (plot.suffix != ".html" or not plot.parent.is_dir()):
         raise UsageError(f"--plot is {plot}. Name an .html file in a folder that exists.")
     batches = read_files(files, reading.read_options())

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from topicstorm.insights.keyword_sets import SUPPORT, Bits, Indices, as_bits
 from topicstorm.mining.matrix import Labels, distinct, find_terms, first_of_each
 from topicstorm.mining.model import TopicModel
-from topicstorm.posts import Posts, flatten
+from topicstorm.posts import Posts, flatten, ranks
 
 DOCUMENT_KEYWORDS = 15
 MAX_DOCUMENTS = 1024  # Of a topic.
@@ -27,14 +27,12 @@ class Documents(NamedTuple):
 
 def as_documents(model: TopicModel, sample: Posts, assignment: Labels) -> Documents:
     """A text's keywords are the most telling of its topic's that it uses. `sample` holds no copies."""
-    order = np.argsort(assignment.astype(np.int16), kind="stable")
-    numbers = np.empty(len(order), np.intp)  # Each text's, within its topic.
-    numbers[order] = np.arange(len(order)) - np.searchsorted(assignment[order], assignment[order])
+    numbers = ranks(assignment.astype(np.int16))  # Each text's, within its topic.
     sizes = np.minimum(np.bincount(assignment + 1, minlength=len(model) + 1)[1:], MAX_DOCUMENTS)
 
     rates = model.keywords.rates
-    topics, ranks = np.nonzero((rates >= SUPPORT) & (rates * model.sizes[:, None] > LEAST_DOCUMENTS - 0.5))
-    terms = model.keywords.terms[topics, ranks]
+    topics, places = np.nonzero((rates >= SUPPORT) & (rates * model.sizes[:, None] > LEAST_DOCUMENTS - 0.5))
+    terms = model.keywords.terms[topics, places]
     unique, columns = np.unique(terms, return_inverse=True)
     # The spare row and column are for texts with no topic and for other terms.
     table = np.full((len(model) + 1, len(unique) + 1), -1, np.int32)
@@ -56,7 +54,7 @@ def as_documents(model: TopicModel, sample: Posts, assignment: Labels) -> Docume
         best = np.arange(len(rows)) - np.searchsorted(rows, rows) < DOCUMENT_KEYWORDS
         rows, keywords = rows[best], keywords[best]
     bits = as_bits(keywords, numbers[rows], len(terms))
-    inside = np.bincount(columns, rates[topics, ranks] * model.sizes[topics])
+    inside = np.bincount(columns, rates[topics, places] * model.sizes[topics])
     outside = model.shares[np.searchsorted(model.vocabulary, unique)] * model.texts - inside
     elsewhere = outside / np.maximum(model.texts - np.bincount(columns, model.sizes[topics]), 1)
     spelled = [commonest.get(column, "") for column in columns.tolist()]

@@ -174,7 +174,7 @@ def copy_results(results: Results, writer: Writer) -> Summary:
 
 
 def topic_ids(ids: list[str], assignment: pl.Series) -> pl.Series:
-    return pl.Series("topic", [*ids, None], pl.String).gather(assignment.to_numpy() % (len(ids) + 1))
+    return pl.Series("topic", [*ids, None], pl.String).gather(assignment)
 
 
 def without_topic(posts: Posts) -> Posts:
