@@ -23,7 +23,8 @@ def embedded(records, **settings):
 class Rig:
     def __init__(self, client, name="default", partitions=2, **settings):
         self.client, self.name = client, name
-        self.record = Tasks(client).create(Task(name=name, **{"window_seconds": 3600, **settings}))
+        tasks, task = Tasks(client), Task(name=name, **{"window_seconds": 3600, **settings})
+        self.record = tasks.get(name) if name in tasks.names() else tasks.create(task)
         self.log = defaultdict(list, {partition: [] for partition in range(partitions)})
         self.restart()
 
