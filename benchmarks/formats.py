@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from topicstorm.process import use_one_thread
+from topicstorm.core.process import use_one_thread
 
 
 def write_formats(source: Path, folder: Path) -> list[Path]:

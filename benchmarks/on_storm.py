@@ -12,10 +12,11 @@ from pathlib import Path
 
 import stock_topology
 
-from topicstorm.bench.figures import Benchmark
-from topicstorm.bench.trials import run_trials, running, scratch_topic
-from topicstorm.bench.workload import WINDOW_POSTS, deal_backlog
-from topicstorm.deployment import Deployment, find_deployment
+from topicstorm.core.deployment import Deployment
+from topicstorm.ops.bench.figures import Benchmark
+from topicstorm.ops.bench.trials import run_trials, running, scratch_topic
+from topicstorm.ops.bench.workload import WINDOW_POSTS, deal_backlog
+from topicstorm.ops.environments import find_deployment
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
 from topicstorm.sources.files import read_files

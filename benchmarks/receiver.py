@@ -9,8 +9,8 @@ from pathlib import Path
 
 import httpx
 
-from topicstorm.bench.trials import scratch_topic
-from topicstorm.deployment import find_deployment
+from topicstorm.ops.bench.trials import scratch_topic
+from topicstorm.ops.environments import find_deployment
 from topicstorm.posts import READ
 from topicstorm.sources.kafka import PARTITIONS
 from topicstorm.web.server import serving

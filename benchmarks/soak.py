@@ -12,9 +12,9 @@ from itertools import islice
 
 import psutil
 
-from topicstorm.bench.trials import running, scratch_topic
-from topicstorm.bench.workload import WINDOW_POSTS, WINDOW_SECONDS
-from topicstorm.cluster.local import LocalCluster
+from topicstorm.ops.bench.trials import running, scratch_topic
+from topicstorm.ops.bench.workload import WINDOW_POSTS, WINDOW_SECONDS
+from topicstorm.ops.cluster.local import LocalCluster
 from topicstorm.posts import READ
 from topicstorm.settings import Task
 from topicstorm.sources.generated import generate_posts

@@ -9,8 +9,8 @@ from kafka import TopicPartition
 from river.naive_bayes import MultinomialNB
 from streamparse import Bolt, Grouping, Spout, Topology
 
-from topicstorm.bench.workload import WINDOW_POSTS
-from topicstorm.deployment import Deployment
+from topicstorm.core.deployment import Deployment
+from topicstorm.ops.bench.workload import WINDOW_POSTS
 from topicstorm.sources.kafka import Broker
 
 TOPICS = 20

@@ -3,7 +3,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from topicstorm.process import use_one_thread
+from topicstorm.core.process import use_one_thread
 
 use_one_thread()
 pytest_plugins = ["tests.cluster.fixtures", "tests.storm.sites"]

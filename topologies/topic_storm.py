@@ -5,8 +5,8 @@ import sys
 
 from streamparse.util import get_config
 
-from topicstorm.deployment import check_config
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.ops.environments import check_config
 from topicstorm.storm.topology import build_topology
 
 try:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from topicstorm.errors import TopicstormError, UsageError
+from topicstorm.core.errors import TopicstormError, UsageError
 
 if TYPE_CHECKING:
     from topicstorm.api import ReadOptions, open_results, run

@@ -8,10 +8,10 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from topicstorm.configure import parse_settings
-from topicstorm.embedded import Run
+from topicstorm.local.run import Run
 from topicstorm.settings import Task
 from topicstorm.sources.files import ReadOptions, read_files, read_iterable
+from topicstorm.sources.task_options import parse_settings
 from topicstorm.store.folder import FolderResults, FolderWriter
 
 __all__ = ["ReadOptions", "open_results", "run"]

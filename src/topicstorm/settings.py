@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 STREAM_WINDOW_SECONDS = 15 * 60
 MAX_WINDOW_SECONDS = 3660 * 86400

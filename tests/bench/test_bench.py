@@ -3,8 +3,8 @@ import json
 import pytest
 
 from tests.support import topicstorm
-from topicstorm.bench.figures import Drain, find_ceiling
-from topicstorm.bench.workload import deal_backlog, generated_batches, live_posts
+from topicstorm.ops.bench.figures import Drain, find_ceiling
+from topicstorm.ops.bench.workload import deal_backlog, generated_batches, live_posts
 from topicstorm.sources.kafka import Broker
 from topicstorm.storm import nimbus
 

@@ -14,8 +14,8 @@ from topicstorm.classify import counts
 from topicstorm.classify.classes import MAX_CLASSES
 from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
 from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.settings import Task
-from topicstorm.state import pack_state, unpack_state
 
 
 def labelled(plots, count=200, seed=0):

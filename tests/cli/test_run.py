@@ -15,7 +15,7 @@ import pytest
 import topicstorm as api
 from tests.cluster.fixtures import eventually
 from tests.support import COMMAND, HOUR, mined, post, read_lines, receipt, records, topicstorm, write_lines
-from topicstorm import embedded
+from topicstorm.local import run as local_run
 
 POSTS = records(4, 300)
 
@@ -57,7 +57,7 @@ def test_order_compression_and_standard_input_change_nothing(done, tmp_path):
 
 
 def test_python_and_batch_boundaries_change_nothing(done, monkeypatch):
-    monkeypatch.setattr(embedded, "BATCH_BYTES", 9000)
+    monkeypatch.setattr(local_run, "BATCH_BYTES", 9000)
     results = api.run(map(json.loads, POSTS), window=timedelta(hours=1))
     assert mined(results) == mined(api.open_results(done[0]))
 

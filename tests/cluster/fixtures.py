@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from topicstorm.cluster.home import Ports
-from topicstorm.cluster.local import LocalCluster
-from topicstorm.cluster.programs import what_to_install
+from topicstorm.ops.cluster.home import Ports
+from topicstorm.ops.cluster.local import LocalCluster
+from topicstorm.ops.cluster.programs import what_to_install
 
 
 def require_programs(java=True):

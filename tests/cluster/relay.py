@@ -6,7 +6,7 @@ from pathlib import Path
 
 from streamparse import Bolt, Grouping, Spout, Topology
 
-from topicstorm.deployment import Deployment
+from topicstorm.core.deployment import Deployment
 
 ROUTES = "relay:routes"
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import pytest
 
 from tests.cluster.fixtures import require_programs
-from topicstorm.cluster.home import LOOPBACK, Ports
-from topicstorm.cluster.local import LocalCluster
-from topicstorm.deployment import PREFIX, Deployment
+from topicstorm.core.deployment import PREFIX, Deployment
+from topicstorm.ops.cluster.home import LOOPBACK, Ports
+from topicstorm.ops.cluster.local import LocalCluster
 
 USER = "analyst"
 PASSWORD = "correct-horse-7f3a"

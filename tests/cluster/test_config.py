@@ -6,9 +6,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from topicstorm.cluster.home import Ports
-from topicstorm.deployment import PREFIX, Deployment, find_deployment, redact
-from topicstorm.errors import UsageError
+from topicstorm.core.deployment import PREFIX, Deployment, redact
+from topicstorm.core.errors import UsageError
+from topicstorm.ops.cluster.home import Ports
+from topicstorm.ops.environments import find_deployment
 
 ROOT = Path(__file__).parents[2]
 SECRET = "hunter2-5be1"

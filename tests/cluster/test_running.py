@@ -16,9 +16,9 @@ from typer.testing import CliRunner
 from tests.cluster.fixtures import eventually
 from tests.cluster.relay import ROUTES, Relay
 from topicstorm.cli.cluster import app
-from topicstorm.cluster import checks
-from topicstorm.cluster.home import LOOPBACK, is_free
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.ops.cluster import checks
+from topicstorm.ops.cluster.home import LOOPBACK, is_free
 from topicstorm.storm import nimbus
 
 RECOVERY_SECONDS = 60

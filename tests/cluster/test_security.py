@@ -5,7 +5,7 @@ import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 
 from tests.cluster.secured import PASSWORD
-from topicstorm.cluster import checks
+from topicstorm.ops.cluster import checks
 
 NO_SASL = dict.fromkeys(("kafka_sasl_mechanism", "kafka_username", "kafka_password"))
 NO_TLS = {"kafka_tls": False, "kafka_ca_file": None}

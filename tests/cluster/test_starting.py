@@ -8,11 +8,11 @@ from typer.testing import CliRunner
 
 from tests.cluster.fixtures import require_programs
 from topicstorm.cli.doctor import doctor
-from topicstorm.cluster import checks
-from topicstorm.cluster.home import LOOPBACK, Ports
-from topicstorm.cluster.local import LocalCluster
-from topicstorm.deployment import PREFIX, Deployment
-from topicstorm.errors import ServiceError
+from topicstorm.core.deployment import PREFIX, Deployment
+from topicstorm.core.errors import ServiceError
+from topicstorm.ops.cluster import checks
+from topicstorm.ops.cluster.home import LOOPBACK, Ports
+from topicstorm.ops.cluster.local import LocalCluster
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import pytest
 
 from tests.cluster.fixtures import eventually
 from tests.cluster.secured import PASSWORD
-from topicstorm.deployment import find_deployment
+from topicstorm.ops.environments import find_deployment
 from topicstorm.storm import nimbus
 
 ROOT = Path(__file__).parents[2]

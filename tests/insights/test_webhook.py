@@ -5,7 +5,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.cluster.fixtures import eventually
 from tests.sources.test_live import running
 from tests.support import read_lines, records, topicstorm, write_lines
-from topicstorm import open_results, run, webhook
+from topicstorm import open_results, run
+from topicstorm.alerts import webhook
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from tests.support import cleaned
+from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.evolution.tracking import TrackerState, track
 from topicstorm.mining.describe import describe_topics
 from topicstorm.mining.model import TopicModel, assign_topics
@@ -14,7 +15,6 @@ from topicstorm.mining.window import MiningState, draw_sample, mine_window
 from topicstorm.results import Event, Topic
 from topicstorm.settings import Task
 from topicstorm.sources.generated import STORIES
-from topicstorm.state import pack_state, unpack_state
 from topicstorm.windows.report import count_topics
 
 _rng = random.Random(0)

@@ -8,13 +8,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.mining.stories import as_posts, chatter, mine, stories
+from topicstorm.core.codec import pack_state
 from topicstorm.evolution import tracking
 from topicstorm.mining import vocabulary, window
 from topicstorm.mining.model import assign_topics
 from topicstorm.mining.window import MiningState, draw_sample, mine_window
 from topicstorm.settings import Task
 from topicstorm.sources.generated import STORIES
-from topicstorm.state import pack_state
 
 plots = st.lists(st.sampled_from(list(STORIES)), min_size=1, max_size=5, unique=True).map(" ".join)
 PIECES = [

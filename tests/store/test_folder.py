@@ -4,7 +4,7 @@ import pytest
 
 import topicstorm
 from tests.support import records
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 POSTS = [json.loads(record) for record in records(2, 100)]
 

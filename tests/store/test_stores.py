@@ -7,13 +7,13 @@ import pytest
 
 import topicstorm
 from tests.support import HOUR, START, mined, post, receipt, records
-from topicstorm.deployment import open_redis
-from topicstorm.embedded import Run
-from topicstorm.errors import UsageError
+from topicstorm.core.deployment import open_redis
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.steering import Action
+from topicstorm.local.run import Run
 from topicstorm.settings import Task
 from topicstorm.sources.kafka import encode_deletions
 from topicstorm.sources.records import parse_records
-from topicstorm.steering import Action
 from topicstorm.store.base import copy_results
 from topicstorm.store.folder import FolderWriter
 from topicstorm.store.redis import RedisWriter

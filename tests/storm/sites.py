@@ -4,7 +4,7 @@ import secrets
 import pytest
 
 from tests.support import topicstorm
-from topicstorm.deployment import find_deployment
+from topicstorm.ops.environments import find_deployment
 from topicstorm.storm import nimbus
 
 

@@ -15,7 +15,7 @@ import topicstorm
 from tests.cluster.fixtures import eventually
 from tests.insights.test_webhook import births, hook
 from tests.support import COMMAND, HOUR, START, mined, receipt, records, write_lines
-from topicstorm.cluster.home import Ports
+from topicstorm.ops.cluster.home import Ports
 from topicstorm.settings import Task
 from topicstorm.sources.kafka import Broker
 from topicstorm.store.redis import RedisResults

@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from topicstorm.deployment import open_redis
+from topicstorm.core.deployment import open_redis
 
 
 @pytest.fixture

@@ -7,9 +7,9 @@ import pytest
 
 from tests.stream.rig import Rig, embedded
 from tests.support import HOUR, START, mined, post, records
+from topicstorm.engine.steering import Action
 from topicstorm.posts import unpack_posts
 from topicstorm.sources.kafka import encode_deletions
-from topicstorm.steering import Action
 from topicstorm.store.base import copy_results
 from topicstorm.store.folder import FolderWriter
 from topicstorm.store.tasks import Tasks

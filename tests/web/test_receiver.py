@@ -5,7 +5,7 @@ import pytest
 
 from tests.web.conftest import served
 from topicstorm import UsageError
-from topicstorm.cluster.home import Ports
+from topicstorm.ops.cluster.home import Ports
 from topicstorm.web import receiver
 
 MESSAGE = "<message><title>洪水</title><text>R&amp;D</text><tag>a</tag>"

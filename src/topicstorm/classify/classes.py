@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from topicstorm.posts import factorize
+from topicstorm.core.arrays import factorize
 from topicstorm.text.tokens import fold
 
 MAX_CLASSES = 300

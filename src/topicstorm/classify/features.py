@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from topicstorm.classify.classes import Indices
-from topicstorm.posts import Posts, factorize, first_of_runs, flatten, ranks, stable_hashes
+from topicstorm.core.arrays import factorize, first_of_runs, flatten, ranks
+from topicstorm.posts import Posts, stable_hashes
 
 Keys = NDArray[np.uint64]
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from topicstorm.posts import READ, Posts, flatten, nest
+from topicstorm.core.arrays import flatten, nest
+from topicstorm.posts import READ, Posts
 from topicstorm.settings import Ontology
 from topicstorm.text.clean import clean
 from topicstorm.text.tokens import fold

@@ -12,7 +12,8 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from topicstorm.classify.features import Keys, Uses, locate
-from topicstorm.posts import first_of_runs, stable_hashes
+from topicstorm.core.arrays import first_of_runs
+from topicstorm.posts import stable_hashes
 from topicstorm.results import HybridHashtag
 
 PER_SOURCE = 5  # The paper's k.

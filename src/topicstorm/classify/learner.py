@@ -21,7 +21,7 @@ from topicstorm.classify.counts import (
 )
 from topicstorm.classify.features import Features, Keys, locate
 from topicstorm.classify.judgement import Flags, Judgement
-from topicstorm.posts import ranks
+from topicstorm.core.arrays import ranks
 
 MAX_STEP = 2500
 _STEP_GROWTH = 12  # A step adds up to a twelfth to what has been taught.

@@ -10,10 +10,10 @@ from typer import Argument, Option
 from topicstorm.cli.options import ClusterOptions
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.terminal import table
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from topicstorm.bench.figures import Benchmark, Latency
+    from topicstorm.ops.bench.figures import Benchmark, Latency
 
 STAGES = ("spout", "clean", "hashtags", "classify", "share", "window", "mine", "assign", "evolve", "redis")
 
@@ -35,13 +35,13 @@ def bench(
     """Measure the cluster at several worker counts. Your topic and tasks are not touched."""
     from msgspec import json
 
-    from topicstorm.bench.figures import Benchmark
-    from topicstorm.bench.plot import plot_benchmark
-    from topicstorm.bench.trials import run_trials
-    from topicstorm.bench.workload import deal_backlog, generated_batches
-    from topicstorm.configure import parse_settings
+    from topicstorm.ops.bench.figures import Benchmark
+    from topicstorm.ops.bench.plot import plot_benchmark
+    from topicstorm.ops.bench.trials import run_trials
+    from topicstorm.ops.bench.workload import deal_backlog, generated_batches
     from topicstorm.settings import Task
     from topicstorm.sources.files import read_files
+    from topicstorm.sources.task_options import parse_settings
 
     counts = [part.strip() for part in workers.split(",")]
     if not all(count.isdecimal() and int(count) for count in counts):

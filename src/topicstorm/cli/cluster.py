@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from topicstorm.cluster.local import LocalCluster
+    from topicstorm.ops.cluster.local import LocalCluster
 
 app = typer.Typer(help="Kafka, ZooKeeper, Storm and Redis on this machine.", no_args_is_help=True)
 
@@ -17,9 +17,9 @@ def up(
     ] = False,
 ) -> None:
     """Start whatever is not running. Only this machine can connect."""
-    from topicstorm.cluster import programs
-    from topicstorm.cluster.home import Ports, cache_folder
-    from topicstorm.cluster.local import LocalCluster
+    from topicstorm.ops.cluster import programs
+    from topicstorm.ops.cluster.home import Ports, cache_folder
+    from topicstorm.ops.cluster.local import LocalCluster
 
     cluster = LocalCluster()
     if free_ports and not cluster.processes():
@@ -33,7 +33,7 @@ def up(
 @app.command()
 def status() -> None:
     """Show each service. The exit status is 1 unless all are running."""
-    from topicstorm.cluster.local import LocalCluster
+    from topicstorm.ops.cluster.local import LocalCluster
 
     cluster = LocalCluster()
     _show(cluster)
@@ -45,7 +45,7 @@ def status() -> None:
 @app.command()
 def down() -> None:
     """Stop every service and worker. The data stays, and `up` resumes the topology."""
-    from topicstorm.cluster.local import LocalCluster
+    from topicstorm.ops.cluster.local import LocalCluster
 
     cluster = LocalCluster()
     cluster.down()
@@ -53,7 +53,7 @@ def down() -> None:
 
 
 def _show(cluster: "LocalCluster") -> None:
-    from topicstorm.cluster.home import LOOPBACK
+    from topicstorm.ops.cluster.home import LOOPBACK
 
     for name, service in cluster.services.items():
         pid = cluster.pid(name)

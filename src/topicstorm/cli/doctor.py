@@ -8,8 +8,8 @@ from topicstorm.cli.terminal import printable
 
 def doctor(config: ConfigOption = None, environment: EnvironmentOption = None) -> None:
     """Check Kafka, Redis and Storm, and name the fix for each fault. The exit status is 1 if one failed."""
-    from topicstorm.cluster.checks import examine
-    from topicstorm.deployment import find_deployment
+    from topicstorm.ops.cluster.checks import examine
+    from topicstorm.ops.environments import find_deployment
 
     failed = False
     for finding in examine(find_deployment(config, environment)):

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from topicstorm.cli.options import TaskOptions
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.terminal import show_progress, table
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
     from topicstorm.evaluation.classifiers import Comparison, Gain, SeedScores
@@ -32,11 +32,11 @@ def evaluate(
     """Compare features and classifiers on labelled posts, score the topics, and compare two miners."""
     from msgspec import json
 
-    from topicstorm.configure import parse_settings
-    from topicstorm.embedded import Run
     from topicstorm.evaluation import miners, report
+    from topicstorm.local.run import Run
     from topicstorm.settings import Task
     from topicstorm.sources.files import read_files
+    from topicstorm.sources.task_options import parse_settings
     from topicstorm.store.folder import FolderWriter
 
     settings = task.settings()

@@ -15,10 +15,10 @@ from topicstorm.cli.options import ClusterOptions
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.run import FilesArgument, FollowOption, open_input
 from topicstorm.cli.terminal import printable, show_progress
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from topicstorm.deployment import Deployment
+    from topicstorm.core.deployment import Deployment
     from topicstorm.posts import Posts
     from topicstorm.sources.records import Batch
 

@@ -9,7 +9,7 @@ import typer
 from topicstorm.cli import bench, cluster, doctor, evaluate, kafka, results, run, serve, tasks, topology
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
-from topicstorm.process import reuse_memory, use_one_thread
+from topicstorm.core.process import reuse_memory, use_one_thread
 
 app = typer.Typer(
     help="Live topic intelligence for social streams: what people talk about, and what changed.",
@@ -68,7 +68,7 @@ def main() -> None:
         typer.echo(message if message.startswith("Usage:") else f"error: {message} See --help.", err=True)
         sys.exit(2)
     except Exception as error:
-        from topicstorm.failures import explain
+        from topicstorm.core.failures import explain
 
         if (explained := explain(error)) is None:
             raise

@@ -13,7 +13,7 @@ from typer import Option
 if TYPE_CHECKING:
     from redis import Redis
 
-    from topicstorm.deployment import Deployment
+    from topicstorm.core.deployment import Deployment
 
 ConfigOption = Annotated[
     Path | None,
@@ -31,7 +31,7 @@ NameOption = Annotated[str, Option(help="The task's name.", rich_help_panel="Tas
 def _check_webhook(url: str | None) -> str | None:
     if not url:
         return url
-    from topicstorm.webhook import check_url
+    from topicstorm.alerts.webhook import check_url
 
     return check_url(url)
 
@@ -80,7 +80,7 @@ class TaskOptions:
 
     def settings(self) -> dict[str, Any]:
         """The fields of a Task that were given."""
-        from topicstorm.configure import parse_settings
+        from topicstorm.sources.task_options import parse_settings
 
         given = dict(vars(self))
         return parse_settings({"muted": given.pop("mute") or None, **given})
@@ -92,7 +92,7 @@ class ClusterOptions:
     environment: EnvironmentOption = None
 
     def deployment(self) -> "Deployment":
-        from topicstorm.deployment import find_deployment
+        from topicstorm.ops.environments import find_deployment
 
         return find_deployment(self.config, self.environment)
 
@@ -105,7 +105,7 @@ class RedisOptions(ClusterOptions):
     ] = None
 
     def client(self) -> "Redis":
-        from topicstorm.deployment import open_redis
+        from topicstorm.core.deployment import open_redis
 
         return open_redis(self.redis) if self.redis else self.deployment().open_redis()
 

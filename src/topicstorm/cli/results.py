@@ -12,7 +12,7 @@ from typer import Option
 from topicstorm.cli.kafka import late_advice
 from topicstorm.cli.options import ClusterOptions, RedisOptions
 from topicstorm.cli.terminal import printable
-from topicstorm.errors import ServiceError, UsageError
+from topicstorm.core.errors import ServiceError, UsageError
 
 if TYPE_CHECKING:
     from topicstorm.store.base import Results
@@ -86,7 +86,7 @@ def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:
 
 def status(cluster: ClusterOptions) -> None:
     """Show the topology, and each task's lag, watermark, last window and errors."""
-    from topicstorm.failures import explain
+    from topicstorm.core.failures import explain
     from topicstorm.sources.kafka import Broker
     from topicstorm.store.tasks import Tasks
     from topicstorm.storm import nimbus

@@ -16,7 +16,7 @@ from topicstorm.cli.options import NameOption, TaskOptions, WebhookOption
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.serve import ServerOptions
 from topicstorm.cli.terminal import show_progress
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
     from topicstorm.sources.records import Batch
@@ -117,7 +117,7 @@ def _work(
 ) -> None:
     """`linger` keeps the server up after the input ends. A `repeatable` stream's folder can be replaced."""
     from topicstorm.cli.summary import summarize
-    from topicstorm.embedded import Run
+    from topicstorm.local.run import Run
     from topicstorm.settings import Task
     from topicstorm.store.base import Writer
     from topicstorm.store.folder import FolderWriter
@@ -128,7 +128,7 @@ def _work(
         with ExitStack() as stack:
             writers: list[Writer] = []
             if redis:
-                from topicstorm.deployment import open_redis
+                from topicstorm.core.deployment import open_redis
                 from topicstorm.store.redis import RedisWriter
 
                 writers.append(stack.enter_context(RedisWriter(open_redis(redis), task.name)))
@@ -142,7 +142,7 @@ def _work(
                 serving.enter_context(server.serving(RunSite(writers[0].results, starting=True), browse=True))
             outbox = None
             if webhook:
-                from topicstorm.webhook import MemoryOutbox
+                from topicstorm.alerts.webhook import MemoryOutbox
 
                 outbox = MemoryOutbox(webhook)
             job = Run(task, writers, stack.enter_context(show_progress()), outbox)

@@ -15,7 +15,7 @@ from typer import Argument, Option
 
 from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import RedisOptions
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
     from topicstorm.web.sites import Site

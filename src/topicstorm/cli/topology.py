@@ -6,7 +6,7 @@ import typer
 from typer import Option
 
 from topicstorm.cli.options import ClusterOptions, NameOption, TaskOptions, WebhookOption
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 WORKERS = 2
 

@@ -6,9 +6,9 @@ import polars as pl
 
 from topicstorm.classify.classifier import Classifier
 from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.engine.stages import clean_posts
 from topicstorm.posts import HASHTAG, KIND_MASK, READ, Posts
 from topicstorm.settings import Ontology, Task
-from topicstorm.stages import clean_posts
 from topicstorm.text.tokens import fold
 
 WORDS_AND_HASHTAGS, WORDS_AND_HYBRID = "words and hashtags", "words and hybrid hashtags"

@@ -3,12 +3,12 @@
 import polars as pl
 from msgspec import Struct
 
+from topicstorm.engine.stages import clean_posts
 from topicstorm.evaluation.classifiers import MAX_TEXTS, Comparison, compare_classifiers, distinct_texts
 from topicstorm.evaluation.miners import MinerComparison, compare_miners
 from topicstorm.evaluation.topics import TopicScores, mean_scores, score_topics
 from topicstorm.posts import READ, Posts
 from topicstorm.settings import Task
-from topicstorm.stages import clean_posts
 from topicstorm.store.base import Results
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 import numpy as np
 from msgspec import Struct, field
 
-from topicstorm.components import load_component
+from topicstorm.core.plugins import load_component
 from topicstorm.evolution.comparison import Links, compare
 from topicstorm.mining.keywords import Keywords
 from topicstorm.mining.matrix import Floats, Terms, cosines

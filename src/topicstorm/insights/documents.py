@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from topicstorm.core.arrays import flatten, ranks
 from topicstorm.insights.keyword_sets import SUPPORT, Bits, Indices, as_bits
 from topicstorm.mining.matrix import Labels, distinct, find_terms, first_of_each
 from topicstorm.mining.model import TopicModel
-from topicstorm.posts import Posts, flatten, ranks
+from topicstorm.posts import Posts
 
 DOCUMENT_KEYWORDS = 15
 MAX_DOCUMENTS = 1024  # Of a topic.

@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from topicstorm.core.arrays import flatten
 from topicstorm.mining.keywords import KEYWORDS
 from topicstorm.mining.matrix import Labels, first_of_each, look_up
 from topicstorm.mining.model import TopicModel
 from topicstorm.mining.muting import muted_hashtags, without_muted
 from topicstorm.mining.wording import Phrase, Word, choose_name, choose_phrases, choose_words
-from topicstorm.posts import Posts, flatten
+from topicstorm.posts import Posts
 from topicstorm.results import Example, Topic
 from topicstorm.settings import Task
 

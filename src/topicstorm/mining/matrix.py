@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 from scipy.sparse import csc_array, csr_array
 
-from topicstorm.posts import first_of_runs, flatten
+from topicstorm.core.arrays import first_of_runs, flatten
 
 Integer = TypeVar("Integer", bound=np.integer)
 Terms = NDArray[np.uint64]

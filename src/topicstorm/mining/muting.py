@@ -3,8 +3,9 @@
 import numpy as np
 import polars as pl
 
-from topicstorm.components import load_component
-from topicstorm.posts import READ, Posts, flatten, nest
+from topicstorm.core.arrays import flatten, nest
+from topicstorm.core.plugins import load_component
+from topicstorm.posts import READ, Posts
 from topicstorm.settings import Task
 from topicstorm.text.tokens import fold
 

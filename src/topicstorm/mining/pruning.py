@@ -3,8 +3,8 @@
 import numpy as np
 import polars as pl
 
+from topicstorm.core.arrays import flatten
 from topicstorm.mining.matrix import distinct, find_terms
-from topicstorm.posts import flatten
 from topicstorm.settings import Task
 
 

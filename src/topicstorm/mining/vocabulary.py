@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
+from topicstorm.core.arrays import flatten, unflatten
 from topicstorm.mining.matrix import Floats, Terms, find_terms
-from topicstorm.posts import EMOJI, HASHTAG, KIND_MASK, Posts, flatten, unflatten
+from topicstorm.posts import EMOJI, HASHTAG, KIND_MASK, Posts
 
 MAX_VOCABULARY = 20_000
 # Two earthquakes share their common nouns, and one earthquake told in two languages shares only its names.

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
-from topicstorm.components import load_component
+from topicstorm.core.arrays import first_of_runs
+from topicstorm.core.plugins import load_component
 from topicstorm.mining.collection import are_collection_terms, find_collection_words
 from topicstorm.mining.corpus import Corpus, TimedTopics
 from topicstorm.mining.keywords import Keywords
@@ -14,7 +15,7 @@ from topicstorm.mining.muting import without_muted
 from topicstorm.mining.pruning import prune_vocabulary
 from topicstorm.mining.takeover import surplus_texts
 from topicstorm.mining.vocabulary import choose_vocabulary, salience
-from topicstorm.posts import Posts, first_of_runs
+from topicstorm.posts import Posts
 from topicstorm.settings import Task
 
 FOR_MINING = ["terms", "words", "fingerprint"]  # The columns that it needs beside a stored post's.

@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.posts import READ, Posts
 from topicstorm.results import Rejection
 from topicstorm.sources.limits import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, QUOTED_BYTES

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.limits import BLOCK_BYTES, FREELY_EXPANDED_BYTES, MAX_EXPANSION, MAX_RECORD_BYTES
 
 Blocks = Iterator[bytes]

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.batches import Draft
 from topicstorm.sources.containers import Blocks, decode, whole_lines
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, header_of

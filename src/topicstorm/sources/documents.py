@@ -6,7 +6,7 @@ from pathlib import PurePath
 
 import numpy as np
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.batches import Draft
 from topicstorm.sources.containers import Blocks, whole_lines
 from topicstorm.sources.limits import BATCH_RECORDS, MAX_RECORD_BYTES

@@ -16,7 +16,7 @@ from zipfile import BadZipFile, ZipFile
 import msgspec
 import polars as pl
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.batches import Batch, Draft, RoundedIds, finish_input
 from topicstorm.sources.containers import Blocks, as_utf8, blocks_of, check_expansion, decompressed, peek
 from topicstorm.sources.delimited import read_text

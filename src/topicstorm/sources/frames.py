@@ -5,7 +5,7 @@ from typing import IO, Any
 
 import polars as pl
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.batches import Draft
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, named_layout
 from topicstorm.sources.limits import BATCH_RECORDS

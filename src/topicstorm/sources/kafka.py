@@ -12,7 +12,7 @@ from kafka.admin import OffsetSpec
 from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from msgspec import json
 
-from topicstorm.deployment import TIMEOUT_SECONDS, Deployment
+from topicstorm.core.deployment import TIMEOUT_SECONDS, Deployment
 from topicstorm.posts import Posts
 
 PARTITIONS = 4

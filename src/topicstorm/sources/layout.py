@@ -8,7 +8,7 @@ from statistics import mean
 
 import polars as pl
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.fields import find_fields
 from topicstorm.sources.options import NONE, ReadOptions
 from topicstorm.sources.times import parse_times

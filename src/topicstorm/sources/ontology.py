@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from topicstorm.classify.classes import MAX_CLASSES, class_key
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.settings import Ontology
 
 MAX_CHARACTERS = 500_000

@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 import polars as pl
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 DateOrder = Literal["dmy", "mdy"]
 NONE = "none"  # As a column or a delimiter: there is none, whatever it looks like.

@@ -12,7 +12,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import msgspec
 
-from topicstorm.errors import ServiceError, UsageError
+from topicstorm.core.errors import ServiceError, UsageError
 from topicstorm.sources.limits import MAX_RECORD_BYTES
 from topicstorm.sources.platforms import bluesky
 

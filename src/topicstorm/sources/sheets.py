@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.batches import Draft
 from topicstorm.sources.layout import SAMPLE_ROWS, header_of
 from topicstorm.sources.limits import BATCH_RECORDS, MAX_WORKBOOK_BYTES

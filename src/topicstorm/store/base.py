@@ -8,10 +8,10 @@ from typing import Self
 import polars as pl
 from msgspec.structs import replace
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.steering import MAX_ACTIONS, Action
 from topicstorm.posts import Posts
 from topicstorm.results import FORMAT_VERSION, Rejection, Summary, TaskError, Window
-from topicstorm.steering import MAX_ACTIONS, Action
 
 # A post as stored. `time` is in milliseconds and `window` in seconds. A deleted post has no text or author.
 STORED = pl.Schema(

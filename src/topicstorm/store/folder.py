@@ -13,10 +13,10 @@ import numpy as np
 import polars as pl
 from msgspec import json
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.steering import Action
 from topicstorm.posts import Posts
 from topicstorm.results import Rejection, Summary, TaskError, Window
-from topicstorm.steering import Action
 from topicstorm.store.base import (
     STORED,
     Results,

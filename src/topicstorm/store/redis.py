@@ -12,10 +12,10 @@ from msgspec import json
 from msgspec.structs import replace
 from redis import Redis
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.steering import Action
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 from topicstorm.results import ClassFigures, OpenWindow, Receipt, Rejection, Summary, TaskError, Window
-from topicstorm.steering import Action
 from topicstorm.store import retention
 from topicstorm.store.base import STORED, WITHOUT_TOPIC, Results, Writer, topic_ids, without_topic
 from topicstorm.store.keys import TASKS, Keys

@@ -10,7 +10,7 @@ from msgspec import Struct, field, json
 from msgspec.structs import replace
 from redis import Redis
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.results import FORMAT_VERSION, Origin, TaskState
 from topicstorm.settings import Task, format_duration
 from topicstorm.store.base import require_known_format

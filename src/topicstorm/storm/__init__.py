@@ -1,6 +1,6 @@
 """The Storm topology, and its submission."""
 
-from topicstorm.process import reuse_memory, use_one_thread
+from topicstorm.core.process import reuse_memory, use_one_thread
 
 # Storm starts each spout and bolt by importing its module, so these are their first lines.
 use_one_thread()

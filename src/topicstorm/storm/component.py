@@ -12,8 +12,8 @@ from typing import Any, Generic, TypeVar
 from msgspec import msgpack
 from redis import RedisError
 
-from topicstorm.deployment import Deployment, redact
-from topicstorm.errors import UsageError
+from topicstorm.core.deployment import Deployment, redact
+from topicstorm.core.errors import UsageError
 from topicstorm.store.keys import TASKS
 from topicstorm.store.tasks import UnknownTaskError, decode_record
 from topicstorm.stream.ledger import Ledger, Overtaken

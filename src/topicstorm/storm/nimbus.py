@@ -18,8 +18,8 @@ from thriftpy2.rpc import make_client
 from thriftpy2.thrift import TException
 from thriftpy2.transport import TFramedTransportFactory
 
-from topicstorm.deployment import LOCAL, TIMEOUT_SECONDS, Deployment, redact
-from topicstorm.errors import ServiceError, UsageError
+from topicstorm.core.deployment import LOCAL, TIMEOUT_SECONDS, Deployment, redact
+from topicstorm.core.errors import ServiceError, UsageError
 
 # With Storm's default settings, a worker tells Nimbus about its executors once a minute.
 WAIT_SECONDS = 180

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from topicstorm.insights.alerts import encode_alerts
+from topicstorm.alerts.messages import encode_alerts
+from topicstorm.alerts.webhook import MAX_WAITING
 from topicstorm.results import Window
 from topicstorm.store.keys import Keys
 from topicstorm.store.retention import Commands
-from topicstorm.webhook import MAX_WAITING
 
 
 class RedisOutbox:

@@ -2,8 +2,8 @@
 
 import polars as pl
 
+from topicstorm.core.codec import unpack_state
 from topicstorm.posts import pack_posts, unpack_posts
-from topicstorm.state import unpack_state
 from topicstorm.store import retention
 from topicstorm.store.base import WITHOUT_TOPIC, without_texts
 from topicstorm.store.retention import Commands

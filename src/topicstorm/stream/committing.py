@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 from msgspec import json
 
+from topicstorm.engine.stages import teach_correction
+from topicstorm.engine.steering import Action, corrections_due
 from topicstorm.mining.window import FOR_MINING
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 from topicstorm.results import Receipt
-from topicstorm.stages import teach_correction
-from topicstorm.steering import Action, corrections_due
 from topicstorm.store import retention
 from topicstorm.store.base import WITHOUT_TOPIC
 from topicstorm.store.redis import add_late_posts, add_rejections

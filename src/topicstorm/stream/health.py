@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 
-from topicstorm.errors import ServiceError
+from topicstorm.core.errors import ServiceError
 from topicstorm.stream.closing import close_ended_windows
 from topicstorm.stream.ledger import Ledger
 

@@ -9,7 +9,7 @@ import time
 import numpy as np
 
 from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
-from topicstorm.state import pack_state, unpack_state
+from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View
 from topicstorm.windows.admission import REMEMBERED_POSTS, Keys, SeenPosts

@@ -10,10 +10,10 @@ from typing import Any
 from msgspec import Struct, field, json
 from redis import Redis
 
-from topicstorm.deployment import redact
+from topicstorm.core.deployment import redact
+from topicstorm.engine.steering import Action, steered
 from topicstorm.results import TaskError
 from topicstorm.settings import Task
-from topicstorm.steering import Action, steered
 from topicstorm.store.keys import TASKS
 from topicstorm.store.redis import RedisResults
 from topicstorm.store.retention import Commands, queue

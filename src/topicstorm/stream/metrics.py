@@ -9,8 +9,8 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 from redis import RedisError
 
-from topicstorm.deployment import Deployment
-from topicstorm.errors import UsageError
+from topicstorm.core.deployment import Deployment
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.kafka import Broker
 from topicstorm.store.tasks import Tasks
 from topicstorm.stream.health import lag

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import polars as pl
 from msgspec import Struct
 
+from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.mining.model import TopicModel
 from topicstorm.mining.window import MiningState, mine_window
 from topicstorm.posts import pack_posts, unpack_posts
-from topicstorm.state import pack_state, unpack_state
 from topicstorm.store import retention
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View

@@ -9,7 +9,7 @@ from typing import Any
 from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 
-from topicstorm.errors import ServiceError
+from topicstorm.core.errors import ServiceError
 from topicstorm.sources.kafka import Broker
 from topicstorm.stream.batches import RawBatch, Stretch
 from topicstorm.stream.ledger import Ledger, Position, View

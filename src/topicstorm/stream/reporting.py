@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import polars as pl
 from msgspec import json
 
+from topicstorm.alerts.webhook import Courier
+from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.posts import unpack_posts
-from topicstorm.state import pack_state, unpack_state
 from topicstorm.store import retention
 from topicstorm.store.base import without_examples
 from topicstorm.store.retention import TOPIC_IDS, Commands
@@ -15,7 +16,6 @@ from topicstorm.stream.alerting import RedisOutbox
 from topicstorm.stream.ledger import Ledger, Overtaken, View, now_ms
 from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.stream.mining import MinedWindow
-from topicstorm.webhook import Courier
 from topicstorm.windows.report import ReportState, report_window
 
 EXPIRE_SECONDS = 2

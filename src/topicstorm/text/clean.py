@@ -3,7 +3,8 @@
 import numpy as np
 import polars as pl
 
-from topicstorm.posts import HASHTAG, KIND_MASK, Posts, flatten, unflatten
+from topicstorm.core.arrays import flatten, unflatten
+from topicstorm.posts import HASHTAG, KIND_MASK, Posts
 from topicstorm.text.languages import choose_languages
 from topicstorm.text.lexicon import Lexicon
 from topicstorm.text.tokens import split_at_spaces, unescape

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from topicstorm.posts import HASHTAG, KIND_MASK, flatten, stable_hashes
+from topicstorm.core.arrays import flatten
+from topicstorm.posts import HASHTAG, KIND_MASK, stable_hashes
 from topicstorm.text.languages import ENGLISH, LANGUAGES, votes
 from topicstorm.text.terms import Entry, analyse
 from topicstorm.text.tokens import fold, tokenize

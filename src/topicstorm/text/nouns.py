@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 from textblob.en import tag  # Its lexicon comes with the package.
 
-from topicstorm.posts import Posts, flatten, nest
+from topicstorm.core.arrays import flatten, nest
+from topicstorm.posts import Posts
 from topicstorm.text.clean import clean as clean_standard
 
 # Penn Treebank tags, by their first two letters: nouns, adjectives, foreign words and numbers.

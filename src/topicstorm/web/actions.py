@@ -7,9 +7,9 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.classify.classes import class_key
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.steering import Action, steered
 from topicstorm.sources.ontology import flatten_ontology, parse_ontology
-from topicstorm.steering import Action, steered
 from topicstorm.text.tokens import fold
 from topicstorm.web.history import History
 

@@ -14,8 +14,8 @@ from msgspec import json
 from starlette.exceptions import HTTPException
 
 from topicstorm.classify.classifier import CLASSIFIERS
-from topicstorm.components import component_names
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
+from topicstorm.core.plugins import component_names
 from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.sources.times import parse_time

@@ -8,9 +8,9 @@ from typing import get_args
 import msgspec
 from msgspec import Struct
 
+from topicstorm.engine.steering import Action, steered
 from topicstorm.results import Event, Rejection, Summary, Surge, TaskError, TaskState, Window
 from topicstorm.settings import Ontology, Task
-from topicstorm.steering import Action, steered
 from topicstorm.store.base import Results
 
 

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import polars as pl
 from msgspec import Raw, convert, json
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.posts import Posts
 from topicstorm.store.base import Results, without_texts
 from topicstorm.text.tokens import fold

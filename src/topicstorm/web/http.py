@@ -8,8 +8,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from topicstorm.errors import UsageError
-from topicstorm.failures import explain
+from topicstorm.core.errors import UsageError
+from topicstorm.core.failures import explain
 from topicstorm.store.tasks import UnknownTaskError
 from topicstorm.web.documents import Problem
 from topicstorm.web.receiver import TooLargeError

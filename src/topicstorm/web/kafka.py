@@ -9,9 +9,9 @@ from typing import Any
 from kafka import KafkaProducer
 from kafka.errors import KafkaError, MessageSizeTooLargeError, UnknownTopicOrPartitionError
 
-from topicstorm.deployment import Deployment
-from topicstorm.errors import ServiceError, UsageError
-from topicstorm.failures import explain
+from topicstorm.core.deployment import Deployment
+from topicstorm.core.errors import ServiceError, UsageError
+from topicstorm.core.failures import explain
 from topicstorm.sources.kafka import Broker
 
 PATIENCE_SECONDS = 5

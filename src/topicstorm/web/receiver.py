@@ -9,7 +9,7 @@ import msgspec
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.sources.records import parse_records
 
 MAX_BODY_BYTES = 16_000_000

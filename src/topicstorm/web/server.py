@@ -18,7 +18,7 @@ from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 from starlette.exceptions import HTTPException
 
-from topicstorm.errors import TopicstormError, UsageError
+from topicstorm.core.errors import TopicstormError, UsageError
 from topicstorm.web.api import router
 from topicstorm.web.assets import STATIC, plotly_script
 from topicstorm.web.guard import Guard

@@ -8,11 +8,11 @@ from typing import Any
 
 from redis import Redis
 
-from topicstorm.configure import parse_settings
-from topicstorm.deployment import Deployment
-from topicstorm.errors import UsageError
+from topicstorm.core.deployment import Deployment
+from topicstorm.core.errors import UsageError
 from topicstorm.settings import Task
 from topicstorm.sources.ontology import parse_ontology
+from topicstorm.sources.task_options import parse_settings
 from topicstorm.store.base import Results
 from topicstorm.store.redis import RedisResults
 from topicstorm.store.tasks import Tasks, UnknownTaskError

@@ -11,7 +11,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 from topicstorm.store.base import Results
 from topicstorm.web.documents import corrections, topic_names
 

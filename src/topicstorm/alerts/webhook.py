@@ -14,8 +14,8 @@ from urllib import request
 from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 
-from topicstorm.errors import TopicstormError, UsageError
-from topicstorm.insights.alerts import encode_alerts
+from topicstorm.alerts.messages import encode_alerts
+from topicstorm.core.errors import TopicstormError, UsageError
 from topicstorm.results import Window
 
 MAX_WAITING = 100_000

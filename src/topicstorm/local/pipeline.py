@@ -7,12 +7,12 @@ import polars as pl
 
 from topicstorm.classify.classifier import Classifier
 from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.engine.stages import clean_posts, teach_correction
+from topicstorm.engine.steering import corrections_due, steered
 from topicstorm.mining.window import FOR_MINING, MiningState, mine_window
 from topicstorm.posts import Posts
 from topicstorm.results import OpenWindow, Receipt, Window
 from topicstorm.settings import Task
-from topicstorm.stages import clean_posts, teach_correction
-from topicstorm.steering import corrections_due, steered
 from topicstorm.store.base import WITHOUT_TOPIC, Results, Writer, topic_ids, without_topic
 from topicstorm.store.spill import Spill
 from topicstorm.windows.admission import SeenPosts, by_window, select_posts, split_late

@@ -7,7 +7,7 @@ from typing import Self
 
 import msgspec
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 LOOPBACK = "127.0.0.1"
 SLOTS = 16

@@ -12,9 +12,9 @@ from kafka import KafkaAdminClient
 from kafka.errors import KafkaError, TopicAuthorizationFailedError
 from redis import RedisError, ResponseError
 
-from topicstorm.cluster.programs import OLDEST_REDIS, what_to_install
-from topicstorm.deployment import LOCAL, PREFIX, Deployment, redact
-from topicstorm.errors import TopicstormError
+from topicstorm.core.deployment import LOCAL, PREFIX, Deployment, redact
+from topicstorm.core.errors import TopicstormError
+from topicstorm.ops.cluster.programs import OLDEST_REDIS, what_to_install
 from topicstorm.storm import nimbus
 
 KAFKA_SECONDS = 5  # The client retries until then, whatever the cause.

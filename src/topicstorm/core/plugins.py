@@ -4,7 +4,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, EntryPoints, entry_points
 from typing import Any, Literal
 
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 Kind = Literal["cleaner", "miner", "tracker"]
 

@@ -17,11 +17,11 @@ from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 from redis import RedisError
 
-from topicstorm.cluster import processes, programs
-from topicstorm.cluster.home import LOOPBACK, Ports, default_home, is_free
-from topicstorm.cluster.services import Service, define_services, jvm_options, log_file
-from topicstorm.deployment import local_deployment
-from topicstorm.errors import ServiceError, UsageError
+from topicstorm.core.errors import ServiceError, UsageError
+from topicstorm.ops.cluster import processes, programs
+from topicstorm.ops.cluster.home import LOOPBACK, Ports, default_home, is_free
+from topicstorm.ops.cluster.services import Service, define_services, jvm_options, log_file
+from topicstorm.ops.environments import local_deployment
 from topicstorm.storm import nimbus
 
 START_SECONDS = 180

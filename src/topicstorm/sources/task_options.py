@@ -9,8 +9,8 @@ from typing import Any
 import msgspec
 
 from topicstorm.classify.classifier import CLASSIFIERS
-from topicstorm.components import find_component
-from topicstorm.errors import UsageError, require_extra
+from topicstorm.core.errors import UsageError, require_extra
+from topicstorm.core.plugins import find_component
 from topicstorm.settings import Task, parse_duration
 from topicstorm.sources.times import parse_time
 

@@ -6,7 +6,6 @@ in the topology's configuration, which anyone who reaches Nimbus can read, so th
 
 from __future__ import annotations
 
-import json
 import logging
 import os
 import re
@@ -17,8 +16,7 @@ from urllib.parse import unquote
 
 import msgspec
 
-from topicstorm.cluster.home import LOOPBACK, Ports, default_home
-from topicstorm.errors import UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
     import redis
@@ -62,8 +60,8 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     @classmethod
     def from_storm_conf(cls, conf: Mapping[str, Any], place: str = "the topology's configuration") -> Self:
         """The deployment that the `topicstorm.*` options among `conf` describe."""
+        refuse_secrets(conf, place)
         options = _our_options(conf)
-        _refuse_secrets(options, place)
         for name in options:
             if name.startswith(("kafka", "redis")) and name not in _OPTIONS:
                 raise UsageError(f"{place} has no option {PREFIX}{name}. Choose from {', '.join(_OPTIONS)}.")
@@ -163,8 +161,8 @@ def _our_options(conf: Mapping[str, Any]) -> dict[str, Any]:
     return {key.removeprefix(PREFIX): value for key, value in conf.items() if key.startswith(PREFIX)}
 
 
-def _refuse_secrets(options: Mapping[str, Any], place: str) -> None:
-    for name, value in options.items():
+def refuse_secrets(conf: Mapping[str, Any], place: str) -> None:
+    for name, value in _our_options(conf).items():
         written_out = "password" in name and not re.fullmatch(r"env:\w+|file:.+", str(value))
         if written_out or _URL_PASSWORD.search(str(value)):
             option = name if written_out else "redis_password"
@@ -202,85 +200,3 @@ def open_redis(url: str, **options: Any) -> redis.Redis:
         raise UsageError(
             f'"{redact(url)}" is not a Redis URL. Write redis://HOST:PORT/DATABASE, or rediss:// for TLS.'
         ) from None
-
-
-def local_options(ports: Ports) -> dict[str, Any]:
-    return {
-        f"{PREFIX}kafka_servers": f"{LOOPBACK}:{ports.kafka}",
-        f"{PREFIX}redis_url": f"redis://{LOOPBACK}:{ports.redis}/0",
-    }
-
-
-def local_deployment(ports: Ports, options: Mapping[str, Any] = {}, place: str = LOCAL) -> Deployment:
-    deployment = Deployment.from_storm_conf({**local_options(ports), **options}, place)
-    return msgspec.structs.replace(
-        deployment, nimbus=f"{LOOPBACK}:{ports.nimbus}", storm_options=dict(options)
-    )
-
-
-class _Environment(msgspec.Struct):
-    """The keys of a streamparse environment that matter here."""
-
-    nimbus: str = ""
-    options: dict[str, Any] = {}
-    use_virtualenv: bool = True
-    virtualenv_root: str | None = None
-    virtualenv_name: str | None = None
-
-
-class _Config(msgspec.Struct):
-    envs: dict[str, _Environment]
-
-
-def find_deployment(config: Path | None = None, environment: str | None = None) -> Deployment:
-    """An environment of `config` (default: ./config.json), or else the local cluster.
-
-    With no name, it is the file's only environment, or else `local`.
-    """
-    path = config or Path("config.json")
-    environments = _read_environments(path, required=config is not None)
-    name = environment or (next(iter(environments)) if len(environments) == 1 else LOCAL)
-    place = f'environment "{name}" of {path}'
-    if name not in environments and (environments or name != LOCAL):
-        remedy = f"Choose from {', '.join(environments)} with --environment"
-        raise UsageError(f"There is no {place}. {remedy if environments else 'Name the file with --config'}.")
-    chosen = environments.get(name, _Environment())
-    if name == LOCAL:
-        return local_deployment(Ports.load(default_home()), chosen.options, place)
-    deployment = Deployment.from_storm_conf(chosen.options, place)
-    command = deployment.worker_command
-    if chosen.use_virtualenv and chosen.virtualenv_root:
-        command = (
-            f"{chosen.virtualenv_root}/{chosen.virtualenv_name or deployment.topology_name}/bin/{command}"
-        )
-    return msgspec.structs.replace(
-        deployment,
-        environment=name,
-        nimbus=chosen.nimbus,
-        worker_command=command,
-        storm_options=chosen.options,
-    )
-
-
-def _read_environments(path: Path, required: bool) -> dict[str, _Environment]:
-    """Unless the file is `required`, it may be absent or belong to some other program."""
-    if not required and not path.exists():
-        return {}
-    try:
-        document = json.loads(path.read_bytes())
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path} cannot be read as JSON: {error}. See docs/deployment.md.") from None
-    if not required and not (isinstance(document, dict) and "envs" in document):
-        return {}
-    return check_config(document, str(path))
-
-
-def check_config(document: Any, place: str) -> dict[str, _Environment]:
-    """The environments in a parsed config.json, none of which may hold a password."""
-    try:
-        environments = msgspec.convert(document, _Config).envs
-    except msgspec.ValidationError as error:
-        raise UsageError(f"{place} is not a streamparse config: {error}. See docs/deployment.md.") from None
-    for name, environment in environments.items():
-        _refuse_secrets(_our_options(environment.options), f'environment "{name}" of {place}')
-    return environments

@@ -9,9 +9,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from topicstorm.bench.figures import Benchmark, Drain, Latency, Trial, find_ceiling
-from topicstorm.bench.workload import LARGE_WINDOW_POSTS, WINDOW_POSTS, WINDOW_SECONDS, live_posts
-from topicstorm.deployment import Deployment
+from topicstorm.core.deployment import Deployment
+from topicstorm.ops.bench.figures import Benchmark, Drain, Latency, Trial, find_ceiling
+from topicstorm.ops.bench.workload import LARGE_WINDOW_POSTS, WINDOW_POSTS, WINDOW_SECONDS, live_posts
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
 from topicstorm.sources.kafka import PARTITIONS, Broker

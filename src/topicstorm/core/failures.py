@@ -1,7 +1,7 @@
 """Turning a server's or the system's failure into a line that a user can act on."""
 
-from topicstorm.deployment import redact
-from topicstorm.errors import ServiceError, TopicstormError
+from topicstorm.core.deployment import redact
+from topicstorm.core.errors import ServiceError, TopicstormError
 
 _CHECK = (
     "Is it up? `topicstorm cluster up` starts the local one, and `topicstorm doctor` checks the settings."

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from plotly.subplots import make_subplots
 
-from topicstorm.bench.figures import Benchmark
+from topicstorm.ops.bench.figures import Benchmark
 
 
 def plot_benchmark(found: Benchmark, path: Path) -> None:

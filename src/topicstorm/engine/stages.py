@@ -4,10 +4,10 @@ import polars as pl
 
 from topicstorm.classify.classifier import Classifier, Lesson
 from topicstorm.classify.hashtags import mark_seeds
-from topicstorm.components import load_component
+from topicstorm.core.plugins import load_component
+from topicstorm.engine.steering import Action
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
-from topicstorm.steering import Action
 
 
 def clean_posts(task: Task, posts: Posts) -> Posts:

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from topicstorm.cluster.home import cache_folder
-from topicstorm.errors import ServiceError
+from topicstorm.core.errors import ServiceError
+from topicstorm.ops.cluster.home import cache_folder
 
 STORM = ("org.apache.storm:storm-server:2.8.3",)
 KAFKA = ("org.apache.kafka:kafka_2.13:4.3.1", "org.apache.logging.log4j:log4j-slf4j-impl:2.25.4")

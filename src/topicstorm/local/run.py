@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from topicstorm.pipeline import Pipeline
+from topicstorm.local.pipeline import Pipeline
 from topicstorm.results import Origin, Summary, TaskState, Window
 from topicstorm.settings import MAX_WINDOW_SECONDS, Task, format_duration
 from topicstorm.sources.ordering import SortedPosts, in_batches
@@ -16,7 +16,7 @@ from topicstorm.windows.clock import PartitionClock, ended_windows, stream_time
 from topicstorm.windows.sizing import choose_window
 
 if TYPE_CHECKING:
-    from topicstorm.webhook import MemoryOutbox
+    from topicstorm.alerts.webhook import MemoryOutbox
 
 BATCH_BYTES = 3 << 20
 SAVE_SECONDS = 0.5

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
-from topicstorm.cluster.home import LOOPBACK, Ports
-from topicstorm.cluster.programs import KAFKA, STORM, agent_jar, jar_folder, jdk_tool
-from topicstorm.deployment import local_options
+from topicstorm.ops.cluster.home import LOOPBACK, Ports
+from topicstorm.ops.cluster.programs import KAFKA, STORM, agent_jar, jar_folder, jdk_tool
+from topicstorm.ops.environments import local_options
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What every layer may use: errors, the codec, plug-ins, array helpers and the servers' addresses."""

@@ -1,0 +1,1 @@
+"""The runner that does the whole job in one process."""

@@ -1,0 +1,1 @@
+"""Operating a deployment: finding it, the local cluster, its checks and its benchmark."""
