@@ -13,7 +13,7 @@ from tests.support import cleaned
 from topicstorm.classify import counts
 from topicstorm.classify.classes import MAX_CLASSES
 from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
-from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.settings import Task
 

@@ -8,7 +8,7 @@ from tests.mining.stories import chatter
 from tests.support import cleaned
 from topicstorm.classify import hybrid
 from topicstorm.classify.classifier import Classifier
-from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.settings import Task
 
 ONTOLOGY = {"floods": ["flash flood"], "sport": ["#goal"]}

@@ -14,6 +14,8 @@ NO_CLASS = -1
 EXCESS = -2  # A label that came after MAX_CLASSES others.
 
 Indices = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Reals = NDArray[np.floating]
 
 
 def class_key(label: str) -> str:

@@ -9,12 +9,13 @@ from copy import copy
 
 import numpy as np
 import polars as pl
-from msgspec import Struct, structs
+from msgspec import structs
 from numpy.typing import NDArray
 
-from topicstorm.classify.classes import NO_CLASS, Classes, Indices, class_key
+from topicstorm.classify.calibration import Calibration
+from topicstorm.classify.classes import NO_CLASS, Classes, Flags, Indices, class_key
 from topicstorm.classify.complement import ComplementLearner
-from topicstorm.classify.counts import Counts, Table, TableState
+from topicstorm.classify.counts import Table
 from topicstorm.classify.features import (
     Keys,
     Uses,
@@ -24,62 +25,23 @@ from topicstorm.classify.features import (
     term_keys,
     text_keys,
 )
-from topicstorm.classify.hashtags import seeds_of
-from topicstorm.classify.hybrid import Hybrids, HybridState, Pairs, count_pairs
-from topicstorm.classify.judgement import Flags, Judgement
-from topicstorm.classify.learner import Hints, Learner, Material
+from topicstorm.classify.hybrid import Hybrids, count_pairs
+from topicstorm.classify.learner import Batch, Learner, PseudoCounts
+from topicstorm.classify.lessons import ClassifierState, Correction, Lesson, Teacher
+from topicstorm.classify.metrics import Outcomes, RunningMetrics
 from topicstorm.classify.multinomial import MultinomialLearner
-from topicstorm.classify.scoreboard import Outcomes, Scoreboard
+from topicstorm.classify.seeds import seeds_of
 from topicstorm.posts import Posts, stable_hashes
 from topicstorm.results import ClassFigures
 from topicstorm.settings import Task
+
+__all__ = ["CLASSIFIERS", "Classifier", "ClassifierState", "Lesson"]
 
 CLASSIFIERS = ("complement", "multinomial")
 RECENT_TEXTS = 1 << 18
 MAX_CORRECTIONS = 5000
 _SEED_WEIGHT = 5.0
 _CORRECTION_WEIGHT = 3.0
-
-
-class Teacher(Struct, frozen=True, order=True, array_like=True):
-    """A seed that has taught a class."""
-
-    seed: str
-    label: str
-
-
-class Correction(Struct, frozen=True, array_like=True):
-    label: str
-    fingerprint: int
-    terms: tuple[int, ...]
-
-
-class Lesson(Struct, omit_defaults=True):
-    """What one batch taught. Its parts number the classes as `classes` does, and take effect in order."""
-
-    classes: list[str]
-    withdrawn: list[Teacher] = []
-    pairs: Pairs | None = None
-    teachers: list[Teacher] = []
-    texts: bytes = b""  # The keys of the texts that were new.
-    counts: Counts | None = None
-    judgement: Judgement | None = None
-    outcomes: Outcomes | None = None
-    corrected: list[Correction] = []
-    uncorrected: list[Correction] = []
-
-
-class ClassifierState(Struct):
-    """Everything learned so far."""
-
-    classes: list[str]
-    teachers: list[Teacher]
-    recent: bytes
-    corrections: list[Correction]
-    hybrids: HybridState
-    table: TableState
-    judgement: Judgement
-    scoreboard: Scoreboard
 
 
 class Classifier:
@@ -99,8 +61,8 @@ class Classifier:
         self._rejected = np.sort(text_keys({f"#{tag}" for tag in task.rejected_hashtags} - claims.keys()))
         self._hybrids = Hybrids(self._owners, task.rejected_hashtags, state.hybrids if state else None)
         self._table = Table(state.table if state else None, forgets=not self._plain)
-        self._judgement = state.judgement.fork() if state else Judgement.blank()
-        self._scoreboard = copy(state.scoreboard) if state else Scoreboard()
+        self._calibration = state.calibration.fork() if state else Calibration.blank()
+        self._metrics = copy(state.metrics) if state else RunningMetrics()
         self._teachers = set(state.teachers if state else [])
         self._recent = np.zeros(RECENT_TEXTS, np.uint32)
         if state and state.recent:
@@ -151,7 +113,7 @@ class Classifier:
             teachers=sorted(teachers - self._teachers),
             texts=news.astype("<u8").tobytes(),
             counts=learner.counts(fresh),
-            judgement=learner.judgement.since(self._judgement),
+            calibration=learner.calibration.since(self._calibration),
             outcomes=_outcomes(learner, implied, posts["time"]),
         )
         self.absorb(lesson)
@@ -184,7 +146,7 @@ class Classifier:
             terms = seeds_of({teacher.label: [teacher.seed]}).terms[teacher.seed]
             self._table.unlearn(term_keys(terms), self._classes.index(teacher.label))
             self._teachers.remove(teacher)
-            self._judgement = Judgement.blank()
+            self._calibration = Calibration.blank()
         if lesson.pairs:
             self._hybrids.absorb(lesson.pairs)
         self._teachers.update(lesson.teachers)
@@ -192,10 +154,10 @@ class Classifier:
         self._recent[texts % RECENT_TEXTS] = texts >> 32
         if lesson.counts:
             self._table.absorb(lesson.counts, classes)
-        if lesson.judgement:
-            self._judgement.absorb(lesson.judgement)
+        if lesson.calibration:
+            self._calibration.absorb(lesson.calibration)
         if lesson.outcomes:
-            self._scoreboard.absorb(lesson.outcomes, classes)
+            self._metrics.absorb(lesson.outcomes, classes)
         if lesson.corrected or lesson.uncorrected:
             corrections = self._corrections + lesson.corrected
             for undone in lesson.uncorrected:
@@ -211,12 +173,12 @@ class Classifier:
             self._corrections,
             self._hybrids.state(),
             self._table.state(),
-            self._judgement.fork(),
-            copy(self._scoreboard),
+            self._calibration.fork(),
+            copy(self._metrics),
         )
 
     def figures(self) -> ClassFigures:
-        figures = self._scoreboard.figures(self._classes.names)
+        figures = self._metrics.figures(self._classes.names)
         figures.hybrid_hashtags = sorted(
             self._hybrids.chosen.values(), key=lambda tag: (tag.label, -tag.correlation)
         )
@@ -235,15 +197,17 @@ class Classifier:
         verdicts = dict(sorted({fix.fingerprint: label for fix, label in usable if fix.fingerprint}.items()))
         self._corrected_texts: Keys = np.array(list(verdicts), np.uint64)
         self._corrected_classes = np.array(list(verdicts.values()), np.intp)
-        hints = [(fix.terms, label, _CORRECTION_WEIGHT) for fix, label in usable]
+        pseudo_counts = [(fix.terms, label, _CORRECTION_WEIGHT) for fix, label in usable]
         for seed, name in self._owners.items():
             terms = tuple(self._seeds.terms[seed])
-            hints.append((terms, self._classes.index(name), _SEED_WEIGHT / max(len(seed.split()), 1) ** 2))
-        lengths = [len(terms) for terms, _, _ in hints]
-        self._hints = Hints(
-            term_keys(term for terms, _, _ in hints for term in terms),
-            np.repeat(np.array([label for _, label, _ in hints], np.intp), lengths),
-            np.repeat(np.array([weight for _, _, weight in hints], np.float32), lengths),
+            pseudo_counts.append(
+                (terms, self._classes.index(name), _SEED_WEIGHT / max(len(seed.split()), 1) ** 2)
+            )
+        lengths = [len(terms) for terms, _, _ in pseudo_counts]
+        self._pseudo_counts = PseudoCounts(
+            term_keys(term for terms, _, _ in pseudo_counts for term in terms),
+            np.repeat(np.array([label for _, label, _ in pseudo_counts], np.intp), lengths),
+            np.repeat(np.array([weight for _, _, weight in pseudo_counts], np.float32), lengths),
             np.sort(term_keys(term for seed in self._owners for term in self._seeds.terms[seed])),
         )
 
@@ -275,18 +239,23 @@ class Classifier:
         fresh: Flags,
     ) -> Learner:
         if self._plain:
-            material = Material(counted_terms(posts), labels, targets, seeded, np.ones_like(unique), fresh)
-            return MultinomialLearner(self._table, self._judgement, self._hints, material)
+            batch = Batch(counted_terms(posts), labels, targets, seeded, np.ones_like(unique), fresh)
+            return MultinomialLearner(self._table, self._calibration, self._pseudo_counts, batch)
         features = present_terms(posts, hashtags, self._table.keys, self._rejected)
-        hints = copy(self._hints)
-        hints.giveaways = np.sort(np.append(hints.giveaways, text_keys(self._hybrids.chosen)))
+        pseudo_counts = copy(self._pseudo_counts)
+        pseudo_counts.seed_terms = np.sort(
+            np.append(pseudo_counts.seed_terms, text_keys(self._hybrids.chosen))
+        )
         return ComplementLearner(
-            self._table, self._judgement, hints, Material(features, labels, targets, seeded, unique, fresh)
+            self._table,
+            self._calibration,
+            pseudo_counts,
+            Batch(features, labels, targets, seeded, unique, fresh),
         )
 
 
 def _outcomes(learner: Learner, implied: NDArray[np.intp], times: pl.Series) -> Outcomes:
-    labels, answers = learner.material.labels, learner.answers
+    labels, answers = learner.batch.labels, learner.answers
     labelled = np.flatnonzero(labels != NO_CLASS)
     return Outcomes(
         np.bincount(answers % (learner.width + 1), minlength=learner.width + 1),

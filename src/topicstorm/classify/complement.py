@@ -3,19 +3,21 @@
 It scores a class mostly by how rare a post's terms are in the other classes (Rennie et al. 2003), which
 suits skewed classes. A post is counted in proportion to how badly it was predicted (Su et al. 2008), so
 words that go together are not counted over and over. Posts with no label or seed teach a little, where the
-answer is clear.
+answer is clear enough to be a pseudo-label.
 """
 
 import numpy as np
 from scipy import sparse
 
-from topicstorm.classify.classes import NO_CLASS, Indices
+from topicstorm.classify.abstention import relevance
+from topicstorm.classify.calibration import Calibration
+from topicstorm.classify.classes import NO_CLASS, Flags, Indices, Reals
 from topicstorm.classify.counts import (
-    GUESS_USES,
-    GUESSED,
     LABELLED,
     PRIOR_SUM,
     PRIOR_WEIGHT,
+    PSEUDO_LABEL_USES,
+    PSEUDO_LABELLED,
     TAUGHT,
     USES,
     WEIGHT,
@@ -23,8 +25,7 @@ from topicstorm.classify.counts import (
     Table,
 )
 from topicstorm.classify.features import locate
-from topicstorm.classify.judgement import Flags, Judgement, Reals
-from topicstorm.classify.learner import Hints, Learner, Material, Step, softmax
+from topicstorm.classify.learner import Batch, Learner, PseudoCounts, Step, softmax
 
 _COMPLEMENT_SMOOTHING = 2.0
 _OWN_SMOOTHING = 0.7
@@ -35,9 +36,9 @@ _BALANCE = 0.3  # Posts of small classes weigh more, by this power.
 _PRIOR_SHARPNESS = 8.0  # Priors are fitted to the answers given, more than to their probabilities.
 _PRIOR_DOUBT = 10.0
 
-_GUESS_WEIGHT = 0.5
-_GUESS_ODDS = 2.2  # Over the next best class. Weaker guesses let a large class swallow a similar small one.
-_GUESSES_PER_TAUGHT = 8
+_PSEUDO_LABEL_WEIGHT = 0.5
+_PSEUDO_LABEL_ODDS = 2.2  # Over the next best class. With less, a large class swallows a similar small one.
+_PSEUDO_LABELS_PER_TAUGHT = 8
 
 _KEEP_AFTER_DRIFT = 0.25
 _ESTABLISHED_POSTS = 30  # Mistakes on a younger class are no drift.
@@ -47,49 +48,55 @@ _EVIDENCE_SAMPLE = 100  # Of a step whose posts are all taught.
 
 
 class ComplementLearner(Learner):
-    def __init__(self, table: Table, judgement: Judgement, hints: Hints, material: Material) -> None:
-        super().__init__(table, judgement, hints, material)
-        self._giveaway = locate(hints.giveaways, self.features.keys)[1]
+    def __init__(
+        self, table: Table, calibration: Calibration, pseudo_counts: PseudoCounts, batch: Batch
+    ) -> None:
+        super().__init__(table, calibration, pseudo_counts, batch)
+        self._is_seed_term = locate(pseudo_counts.seed_terms, self.features.keys)[1]
 
     def advance(self, step: Step) -> int:
-        material, posts = self.material, step.posts
-        targets, seeded, fresh = material.targets[posts], material.seeded[posts], material.fresh[posts]
+        batch, posts = self.batch, step.posts
+        targets, seeded, fresh = batch.targets[posts], batch.seeded[posts], batch.fresh[posts]
         untaught = targets < 0
         weights, known = self._term_weights(step.terms)
         informed = step.uses @ known > 0
         scores = self._scores(step.uses, weights)
         probabilities = blind = softmax(scores)
-        named = self._hide_giveaways(step)
+        named = self._mask_seed_terms(step)
         if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
             blind = np.where(seeded, softmax(self._scores(step.uses, weights)), probabilities)
         answers, blind_answers, best = probabilities.argmax(0), blind.argmax(0), probabilities.max(0)
-        confidence = self.confidence[posts] = self.judgement.confidence(best)
+        confidence = self.confidence[posts] = self.calibration.confidence(best)
 
         evidence = self._evidence(step, blind_answers, len(targets) if untaught.any() else _EVIDENCE_SAMPLE)
         relevant = safe = np.ones(len(targets), bool)
         if untaught.any():
-            relevant, safe = (passed | named for passed in self.judgement.relevance(evidence))
+            relevant, safe = (
+                passed | named for passed in relevance(evidence, self.calibration.evidence_histograms())
+            )
         answered = informed & (relevant | ~untaught)
         self.answers[posts] = np.where(answered, answers, np.where(seeded, targets, NO_CLASS))
 
         size = self._posts_before_surprise(posts, answers, confidence)
         done = np.arange(len(targets)) < size
-        taught = ~untaught & (fresh | material.unique[posts] & (answers != targets))
-        guessed = untaught & fresh & informed & safe & (material.labels[posts] == NO_CLASS)
-        if guessed.any():
-            guessed &= np.count_nonzero(probabilities * _GUESS_ODDS > best, axis=0) == 1
-            guessed &= (self.totals[GUESSED] < _GUESSES_PER_TAUGHT * self.totals[TAUGHT])[answers]
+        taught = ~untaught & (fresh | batch.unique[posts] & (answers != targets))
+        pseudo_labelled = untaught & fresh & informed & safe & (batch.labels[posts] == NO_CLASS)
+        if pseudo_labelled.any():
+            pseudo_labelled &= np.count_nonzero(probabilities * _PSEUDO_LABEL_ODDS > best, axis=0) == 1
+            pseudo_labelled &= (
+                self.totals[PSEUDO_LABELLED] < _PSEUDO_LABELS_PER_TAUGHT * self.totals[TAUGHT]
+            )[answers]
         classes = np.where(untaught, answers, targets)
         doubt = 1 - blind[classes, np.arange(len(targets))]
-        amounts = taught * (_LEAST_WEIGHT + doubt) + guessed * _GUESS_WEIGHT * (1 + doubt) / 2
+        amounts = taught * (_LEAST_WEIGHT + doubt) + pseudo_labelled * _PSEUDO_LABEL_WEIGHT * (1 + doubt) / 2
         amounts *= self._balance()[classes]
 
         # Labels are a truer check of confidence than seeds, once there are enough of them.
         noted = taught & informed & done & ~(seeded & (self.totals[LABELLED].sum() >= _ENOUGH_LABELS))
-        self.judgement.note_answers(blind.max(0)[noted], (blind_answers == targets)[noted])
+        self.calibration.note_answers(blind.max(0)[noted], (blind_answers == targets)[noted])
         sampled = (fresh & done)[: len(evidence)]
         ages = self.totals[TAUGHT].sum(), self.read
-        self.judgement.note_evidence(evidence[sampled], ~untaught[: len(evidence)][sampled], ages)
+        self.calibration.note_evidence(evidence[sampled], ~untaught[: len(evidence)][sampled], ages)
         labelled = np.flatnonzero(taught & done & ~seeded)
         self._fit_priors(scores.take(labelled, 1), targets[labelled])
         self._read(step, fresh & done)
@@ -97,12 +104,12 @@ class ComplementLearner(Learner):
         self.learn(slice(posts.start, stop), classes[:size], amounts[:size].astype(np.float32), taught[:size])
         return stop
 
-    def _hide_giveaways(self, step: Step) -> Flags:
+    def _mask_seed_terms(self, step: Step) -> Flags:
         """Take the terms of seeds and hybrid hashtags out of the step, and say which posts had any."""
         named = np.zeros(step.uses.shape[0], bool)
-        if self._giveaway.any():
+        if self._is_seed_term.any():
             entries = self.entries(step.posts)
-            hidden = np.flatnonzero(self._giveaway.take(self.features.columns[entries]))
+            hidden = np.flatnonzero(self._is_seed_term.take(self.features.columns[entries]))
             named[self.features.rows[entries][hidden] - step.posts.start] = True
             step.uses.data[hidden] = 0
         return named
@@ -111,15 +118,17 @@ class ComplementLearner(Learner):
         """A run of unexpected mistakes ends the step, so that they are learned from at once. Where labels
         show a drift, forget too. The rest of the step will then be answered again.
         """
-        labels = self.material.labels[posts]
+        labels = self.batch.labels[posts]
         established = self.totals[TAUGHT, np.maximum(labels, 0)] >= _ESTABLISHED_POSTS
-        checked = np.flatnonzero((labels >= 0) & self.material.fresh[posts] & established)
+        checked = np.flatnonzero((labels >= 0) & self.batch.fresh[posts] & established)
         right, size = (answers == labels)[checked], len(labels)
-        surprised = np.flatnonzero(np.cumsum(~right - 2 * self.judgement.error_rate()) > _SURPRISING_MISTAKES)
+        surprised = np.flatnonzero(
+            np.cumsum(~right - 2 * self.calibration.error_rate()) > _SURPRISING_MISTAKES
+        )
         if len(surprised):
             checked, right = checked[: surprised[0] + 1], right[: surprised[0] + 1]
             size = int(checked[-1]) + 1
-        if (alarm := self.judgement.find_drift(confidence[checked], right)) is None:
+        if (alarm := self.calibration.find_drift(confidence[checked], right)) is None:
             return size
         self.alarms.append(posts.start + int(checked[alarm]))
         self.forget(_KEEP_AFTER_DRIFT)
@@ -131,7 +140,7 @@ class ComplementLearner(Learner):
         self.read += np.count_nonzero(read)
 
     def _balance(self) -> Reals:
-        sizes = self.totals[TAUGHT] + self.totals[GUESSED] + 10
+        sizes = self.totals[TAUGHT] + self.totals[PSEUDO_LABELLED] + 10
         live = self.live()
         balance: Reals = ((sizes[live].mean() if live.any() else 10) / sizes) ** _BALANCE
         return balance
@@ -185,7 +194,9 @@ class ComplementLearner(Learner):
         classes = answers.take(rows)
         uses = self.cells[USES].ravel().take(terms * self.width + classes)
         sizes = (
-            (self.totals[TAUGHT] + GUESS_USES * self.totals[GUESSED] + 15).astype(np.float32).take(classes)
+            (self.totals[TAUGHT] + PSEUDO_LABEL_USES * self.totals[PSEUDO_LABELLED] + 15)
+            .astype(np.float32)
+            .take(classes)
         )
         expected = sizes * (self.frequencies.take(terms) + 1) / np.float32(self.read + 15)
         parts = uses / sizes * np.log(np.maximum((uses - 1) / expected, 1))

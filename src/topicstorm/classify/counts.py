@@ -17,11 +17,11 @@ _FADES_PER_HALF_LIFE = 20
 
 # A term has two counts in each class: its weight, and the learned posts that use it.
 WEIGHT, USES = 0, 1
-# A class has their totals, and counts of its posts: taught, labelled among those, and learned by guessing.
-TAUGHT, LABELLED, GUESSED = 2, 3, 4
+# A class has their totals, and counts of its posts: taught, labelled among those, and pseudo-labelled.
+TAUGHT, LABELLED, PSEUDO_LABELLED = 2, 3, 4
 # Its prior is a weighted mean of estimates, kept as a sum and a weight so that lessons add up.
 PRIOR_SUM, PRIOR_WEIGHT = 5, 6
-GUESS_USES = 0.15  # What a guessed post counts for among USES.
+PSEUDO_LABEL_USES = 0.15  # What a pseudo-labelled post counts for among USES.
 
 
 class Counts(Struct):

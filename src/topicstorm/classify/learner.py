@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from topicstorm.classify.classes import NO_CLASS, Indices
+from topicstorm.classify.calibration import Calibration
+from topicstorm.classify.classes import NO_CLASS, Flags, Indices
 from topicstorm.classify.counts import (
-    GUESS_USES,
-    GUESSED,
     LABELLED,
+    PSEUDO_LABEL_USES,
+    PSEUDO_LABELLED,
     TAUGHT,
     USES,
     WEIGHT,
@@ -20,7 +21,6 @@ from topicstorm.classify.counts import (
     Table,
 )
 from topicstorm.classify.features import Features, Keys, locate
-from topicstorm.classify.judgement import Flags, Judgement
 from topicstorm.core.arrays import ranks
 
 MAX_STEP = 2500
@@ -28,7 +28,7 @@ _STEP_GROWTH = 12  # A step adds up to a twelfth to what has been taught.
 
 
 @dataclass
-class Material:
+class Batch:
     """A batch, and what is known of its classes."""
 
     features: Features
@@ -40,13 +40,13 @@ class Material:
 
 
 @dataclass
-class Hints:
+class PseudoCounts:
     """What holds whatever has been learned: the terms of seeds and of corrected posts."""
 
     keys: Keys
     classes: Indices
     weights: Floats
-    giveaways: Keys  # The terms that make a post seeded, and so prove nothing about it.
+    seed_terms: Keys  # The terms that make a post seeded, and so prove nothing about it.
 
 
 @dataclass
@@ -61,18 +61,25 @@ class Step:
 class Learner(ABC):
     """Works on a copy of the counts of the batch's terms, and leaves the model as it was."""
 
-    def __init__(self, table: Table, judgement: Judgement, hints: Hints, material: Material) -> None:
-        self.material, self.features = material, material.features
-        self.judgement = judgement.fork()
+    def __init__(
+        self, table: Table, calibration: Calibration, pseudo_counts: PseudoCounts, batch: Batch
+    ) -> None:
+        self.batch, self.features = batch, batch.features
+        self.calibration = calibration.fork()
         self.cells, self.frequencies = table.gather(self.features.keys)
         self.totals, self.read = table.totals.copy(), table.read
         self.width = self.totals.shape[1]
-        places, used = locate(self.features.keys, hints.keys)
-        self._hints = places[used] * self.width + hints.classes[used], hints.weights[used]
-        np.add.at(self.cells[WEIGHT].ravel(), *self._hints)
-        self._hinted = np.bincount(hints.classes[hints.classes >= 0], minlength=self.width) > 0
+        places, used = locate(self.features.keys, pseudo_counts.keys)
+        self._pseudo_counts = (
+            places[used] * self.width + pseudo_counts.classes[used],
+            pseudo_counts.weights[used],
+        )
+        np.add.at(self.cells[WEIGHT].ravel(), *self._pseudo_counts)
+        self._has_pseudo_counts = (
+            np.bincount(pseudo_counts.classes[pseudo_counts.classes >= 0], minlength=self.width) > 0
+        )
 
-        count = len(material.labels)
+        count = len(batch.labels)
         self.answers = np.full(count, NO_CLASS)
         self.confidence = np.zeros(count, np.float32)
         self.alarms: list[int] = []
@@ -84,7 +91,7 @@ class Learner(ABC):
         self._scratch = np.empty(len(self.features.keys), np.int32)
 
     def run(self) -> None:
-        targets = np.where(self.material.unique, self.material.targets, NO_CLASS)
+        targets = np.where(self.batch.unique, self.batch.targets, NO_CLASS)
         teachers = np.flatnonzero(targets >= 0)
         classes = targets[teachers]
         # A step ends once a class has doubled, so that a new one is learned from its first post.
@@ -131,15 +138,15 @@ class Learner(ABC):
 
     def live(self) -> Flags:
         """The classes that can be given: not those whose first label is still to come."""
-        live: Flags = self._hinted | (self.totals[TAUGHT] > 0)
+        live: Flags = self._has_pseudo_counts | (self.totals[TAUGHT] > 0)
         return live
 
     def learn(self, posts: slice, classes: Indices, weights: Floats, taught: Flags) -> None:
-        """A post with a weight that is not `taught` is a guess."""
+        """A post with a weight that is not `taught` is pseudo-labelled."""
         classes = self._learned_as[posts] = np.maximum(classes, 0)
         self._amounts[WEIGHT, posts], self._amounts[USES, posts] = (
             weights,
-            np.maximum(taught, (weights > 0) * GUESS_USES),
+            np.maximum(taught, (weights > 0) * PSEUDO_LABEL_USES),
         )
         entries = self.entries(posts)
         rows = self.features.rows[entries]
@@ -151,8 +158,8 @@ class Learner(ABC):
             WEIGHT: weights * lengths,
             USES: self._amounts[USES, posts] * lengths,
             TAUGHT: taught,
-            LABELLED: taught & ~self.material.seeded[posts],
-            GUESSED: ~taught & (weights > 0),
+            LABELLED: taught & ~self.batch.seeded[posts],
+            PSEUDO_LABELLED: ~taught & (weights > 0),
         }
         for row, gain in gains.items():
             self.gain(row, np.bincount(classes, gain, self.width))
@@ -166,7 +173,7 @@ class Learner(ABC):
     def forget(self, keep: float) -> None:
         for counts in (self.cells, self.totals, self._gained, self._amounts):
             counts *= keep
-        np.add.at(self.cells[WEIGHT].ravel(), self._hints[0], self._hints[1] * (1 - keep))
+        np.add.at(self.cells[WEIGHT].ravel(), self._pseudo_counts[0], self._pseudo_counts[1] * (1 - keep))
         self._keep *= keep
         self._settled = 20 * _STEP_GROWTH
 

@@ -3,7 +3,7 @@
 import polars as pl
 
 from topicstorm.classify.classifier import Classifier, Lesson
-from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.core.plugins import load_component
 from topicstorm.engine.steering import Action
 from topicstorm.posts import Posts

@@ -12,8 +12,8 @@ from sklearn.svm import LinearSVC
 
 from topicstorm.classify.classes import NO_CLASS, Classes, Indices, class_key
 from topicstorm.classify.classifier import Classifier
-from topicstorm.classify.hashtags import mark_seeds
-from topicstorm.classify.scoreboard import macro_f1
+from topicstorm.classify.metrics import macro_f1
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.evaluation.features import (
     WORDS_AND_HASHTAGS,
     WORDS_AND_HYBRID,

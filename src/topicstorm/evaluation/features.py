@@ -5,7 +5,7 @@ from collections.abc import Collection
 import polars as pl
 
 from topicstorm.classify.classifier import Classifier
-from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.engine.stages import clean_posts
 from topicstorm.posts import HASHTAG, KIND_MASK, READ, Posts
 from topicstorm.settings import Ontology, Task

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import polars as pl
 
 from topicstorm.classify.classifier import Classifier
-from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.engine.stages import clean_posts, teach_correction
 from topicstorm.engine.steering import corrections_due, steered
 from topicstorm.mining.window import FOR_MINING, MiningState, mine_window

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from msgspec import Struct
 
-from topicstorm.classify.hashtags import mark_seeds
+from topicstorm.classify.seeds import mark_seeds
 from topicstorm.engine.stages import clean_posts
 from topicstorm.posts import pack_posts, unpack_posts
 from topicstorm.results import Rejection

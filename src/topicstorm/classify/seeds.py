@@ -1,4 +1,4 @@
-"""The hashtags stage: which of an ontology's seeds each post holds."""
+"""Which of an ontology's seeds each post holds: the work of the hashtags stage."""
 
 import re
 import unicodedata

@@ -26,7 +26,7 @@ class Outcomes(Struct):
     agreed: int = 0
 
 
-class Scoreboard(Struct):
+class RunningMetrics(Struct):
     volumes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(MAX_CLASSES + 2, np.int64))
     latest: Answers = field(default_factory=lambda: np.empty((2, 0), np.int16))
     labelled: int = 0
