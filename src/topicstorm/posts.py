@@ -1,4 +1,4 @@
-"""A batch of posts: a Polars frame to which each stage adds columns."""
+"""A batch of posts: a Polars frame to which each stage adds columns. They are all listed here."""
 
 import io
 from collections.abc import Iterable
@@ -22,6 +22,34 @@ READ = pl.Schema(
         "tag": pl.String,
     }
 )
+
+# Admission adds `window` (its start, in seconds) and `key` (equal for duplicates). Cleaning adds `hashtags`
+# and these, and classifying adds `class` and `confidence`.
+FOR_MINING = ["terms", "words", "fingerprint"]
+
+# What a post learns when its window closes.
+ANSWERS = pl.Schema({"topic": pl.String()})
+
+# As stored. A deleted post has no text or author.
+STORED = pl.Schema(
+    {
+        "id": pl.String(),
+        "window": pl.Int64(),
+        "time": pl.Int64(),
+        "text": pl.String(),
+        "author": pl.String(),
+        "lang": pl.String(),
+        "label": pl.String(),
+        "hashtags": pl.List(pl.String),
+        "class": pl.String(),
+        "confidence": pl.Float32(),
+        **ANSWERS,
+    }
+)
+UNANSWERED = [name for name in STORED if name not in ANSWERS]
+
+# What a window keeps of its posts while it is open.
+WAITING = [*UNANSWERED, *FOR_MINING]
 
 # A term is the 64-bit hash of a stem. Its two lowest bits give its kind.
 WORD, HASHTAG, EMOJI = range(3)

@@ -116,7 +116,7 @@ class Window(Struct, kw_only=True):
     assigned: int
     classes: dict[str, int]
     thin: bool  # Too few posts to mine, so lineage passes over it.
-    partial: bool = False  # The input ended before the window did.
+    partial: bool = False  # It closed before any post had passed its end, so more posts reopen it.
     sampled: float = 1.0  # Under 1: the share of its posts that was kept, so its volumes are estimates.
     muted: list[str] = []  # The words and hashtags that an analyst had muted when it was mined.
     topics: list[Topic]  # Largest first.
@@ -153,6 +153,10 @@ class Receipt(Struct):
     skipped: int = 0
     rejected: int = 0
     late: int = 0  # A part of `used`.
+
+    def add(self, other: "Receipt") -> None:
+        for name in Receipt.__struct_fields__:
+            setattr(self, name, getattr(self, name) + getattr(other, name))
 
 
 class Rejection(Struct):
@@ -215,6 +219,7 @@ class Summary(Receipt, kw_only=True):
     state: TaskState
     revision: str  # Changes whenever windows that were already stored are replaced or rewritten.
     updated: datetime | None = None  # When it last read a record.
+    continued: bool = False  # A later run added to it.
     watermark: datetime | None = None  # On a stream, the time that every partition has passed.
     open_windows: list[OpenWindow] = []  # Those with posts and no topics yet.
     classes: ClassFigures = field(default_factory=ClassFigures)

@@ -20,6 +20,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     name: str = "default"
     tag: str | None = None  # None takes every post.
     window_seconds: int = STREAM_WINDOW_SECONDS
+    lateness_seconds: int | None = None  # How long a window waits. None is a tenth of it, at most a minute.
     start: int | None = None  # Seconds since the epoch; posts outside [start, end) are skipped.
     end: int | None = None
     topics: int | None = None  # None finds the count from the data.
@@ -51,6 +52,9 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
             plain_name, "name", "Name a task with up to 64 letters, digits, dots, dashes and underscores."
         )
         require(0 < self.window_seconds <= MAX_WINDOW_SECONDS, "window_seconds", "Give 1s to 3660d.")
+        require(
+            0 <= (self.lateness_seconds or 0) <= MAX_WINDOW_SECONDS, "lateness_seconds", "Give 0s to 3660d."
+        )
         require(self.topics is None or 0 < self.topics <= MAX_TOPICS, "topics", f"Give 1 to {MAX_TOPICS}.")
         require(0 < self.keywords <= 100, "keywords", "Give 1 to 100.")
         in_order = self.start is None or self.end is None or self.start < self.end
@@ -69,12 +73,14 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
         return msgspec.structs.replace(self, **changes)
 
 
-def parse_duration(text: str) -> int:
+def parse_duration(text: str, setting: str = "window", least: int = 1) -> int:
     """Seconds in "90s", "15m", "1h" or "1d"."""
     found = re.fullmatch(r"([0-9]{1,12})\s*([smhd])", text.strip().lower())
-    seconds = int(found[1]) * _UNITS[found[2]] if found else 0
-    if not 0 < seconds <= MAX_WINDOW_SECONDS:
-        raise UsageError(f"window is {text!r}. Write a whole number and a unit, such as 90s, 15m, 1h or 1d.")
+    seconds = int(found[1]) * _UNITS[found[2]] if found else -1
+    if not least <= seconds <= MAX_WINDOW_SECONDS:
+        raise UsageError(
+            f"{setting} is {text!r}. Write a whole number and a unit, such as 90s, 15m, 1h or 1d."
+        )
     return seconds
 
 

@@ -79,18 +79,18 @@ def test_an_outage_closes_the_last_window_and_is_no_death(client, wait):
     assert "continuation" in {event.kind for event in after.events}
 
 
-def test_a_post_one_window_late_is_mined_with_the_next_and_an_older_one_is_late(client):
+def test_a_late_post_stays_in_its_own_window(client):
     rig = Rig(client, partitions=1)
     rig.produce(POSTS[:250])
     rig.read_all()
     assert rig.closed() == [0, 1]
     rig.produce([post("older", 10), post("just late", HOUR + 10), post("just late", HOUR + 20)])
     results = rig.finish()
-    assert receipt(results) == {"used": 252, "duplicate": 1, "skipped": 0, "rejected": 0, "late": 1}
+    assert receipt(results) == {"used": 252, "duplicate": 1, "skipped": 0, "rejected": 0, "late": 2}
     posts = results.posts()
-    assert posts.filter(id="older").select("window", "topic").rows() == [(START, None)]
-    assert posts.filter(id="just late")["window"].to_list() == [START + 2 * HOUR]
-    assert [window.posts for window in results.windows()] == [100, 100, 51]
+    assert posts.filter(id="older")["window"].to_list() == [START]
+    assert posts.filter(id="just late")["window"].to_list() == [START + HOUR]
+    assert results.windows()[2].posts == 50
 
 
 def test_an_old_file_after_a_newer_one_is_classified_kept_and_counted_late(client):

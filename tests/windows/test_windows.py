@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from topicstorm.engine.admission import SeenPosts
 from topicstorm.settings import Task, format_duration, parse_duration
-from topicstorm.windows.admission import SeenPosts
 from topicstorm.windows.clock import CLOCK_POSTS, PartitionClock, ended_windows, stream_time
 from topicstorm.windows.sizing import choose_window
 

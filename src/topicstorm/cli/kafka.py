@@ -4,7 +4,6 @@ import json
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import takewhile
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -13,7 +12,7 @@ from typer import Option
 from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import ClusterOptions
 from topicstorm.cli.reading import ReadingOptions
-from topicstorm.cli.run import FilesArgument, FollowOption, open_input
+from topicstorm.cli.run import FilesArgument, FollowOption, is_live, open_input
 from topicstorm.cli.terminal import printable, show_progress
 from topicstorm.core.errors import UsageError
 
@@ -40,9 +39,11 @@ def produce(
 
     if rate is not None and not rate > 0:
         raise UsageError(f"--rate is {rate}. Give a number of posts a second above 0.")
-    batches, live = open_input(files, reading, follow)
+    live = is_live(files, follow)
     deployment, counts = cluster.deployment(), {"sent": 0, "skipped": 0, "rejected": 0}
     with ExitStack() as stack:
+        interrupted = stack.enter_context(catch_interruption()) if live else lambda: False
+        batches = open_input(files, reading.read_options(), live, interrupted)
         broker, progress = stack.enter_context(Broker(deployment)), stack.enter_context(show_progress())
         broker.create_topics()
         total, deletions = None, []
@@ -64,8 +65,7 @@ def produce(
                 deletions.clear()
 
         if live:
-            interrupted = stack.enter_context(catch_interruption())
-            parts: Iterable[Posts] = takewhile(lambda _: not interrupted(), accounted(batches))
+            parts: Iterable[Posts] = accounted(batches)
         else:
             ordered = stack.enter_context(SortedPosts())
             for posts in accounted(batches):
@@ -116,7 +116,7 @@ def _horizons(deployment: "Deployment") -> dict[str, tuple[int, str | None]]:
             ledger = Ledger(client, name)
             record, closed_until = ledger.view().record, ledger.closed_until()
             if record.topology == deployment.topology_name and record.state == "running" and closed_until:
-                horizons[name] = (closed_until - record.task.window_seconds) * 1000, record.task.tag
+                horizons[name] = closed_until * 1000, record.task.tag
     return horizons
 
 

@@ -57,6 +57,10 @@ class TaskOptions:
     window: Annotated[
         str | None, _setting("90s, 15m, 1h, 1d and so on.", "one that suits files; 15m on a stream", "LENGTH")
     ] = None
+    lateness: Annotated[
+        str | None,
+        _setting("How long a stream's window waits for delayed posts.", "a tenth of it, up to 1m", "LENGTH"),
+    ] = None
     topics: Annotated[int | None, _setting("Topics in a window.", "found from the data")] = None
     ontology: Annotated[Path | None, _setting("Classes and their seeds, in YAML or JSON.")] = None
     miner: Annotated[str | None, _setting("How topics are mined.", "lda", "NAME")] = None

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -19,6 +19,7 @@ from topicstorm.cli.terminal import show_progress
 from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from topicstorm.sources.options import ReadOptions
     from topicstorm.sources.records import Batch
 
 FilesArgument = Annotated[
@@ -49,7 +50,8 @@ def run(
     if not serve and server != ServerOptions():
         raise UsageError("--host and --port are for the console. Add --serve, or drop them.")
     settings = task.settings() | {"name": name}
-    batches, live = open_input(files, reading, follow)
+    live = is_live(files, follow)
+    batches = open_input(files, reading.read_options(), live)
     _work(
         batches,
         settings,
@@ -91,16 +93,28 @@ def demo(
     return _work(batches, settings, out, live=True, server=server, linger=watched, repeatable=True)
 
 
-def open_input(files: list[str], reading: ReadingOptions, follow: bool) -> tuple[Iterable["Batch"], bool]:
-    """Its batches, and whether it is a live stream."""
-    from topicstorm.sources import live
-    from topicstorm.sources.files import read_files
+def is_live(files: list[str], follow: bool) -> bool:
+    from topicstorm.sources.live import is_stream
 
-    if not follow and not any(name != "-" and live.is_stream(name) for name in files):
-        return read_files(files, reading.read_options()), False
-    if len(files) > 1 or not live.is_stream(files[0]):
+    if not follow and not any(name != "-" and is_stream(name) for name in files):
+        return False
+    if len(files) > 1 or not is_stream(files[0]):
         raise UsageError("One live stream can be followed at a time. Give just - or its URL.")
-    return live.follow(files[0], reading.read_options()), True
+    return True
+
+
+def open_input(
+    files: list[str],
+    reading: "ReadOptions",
+    live: bool,
+    interrupted: Callable[[], bool] = lambda: False,
+    cursor: int | None = None,
+) -> Iterable["Batch"]:
+    """Once `interrupted`, a live stream gives what it has already taken, and ends."""
+    from topicstorm.sources.files import read_files
+    from topicstorm.sources.live import follow
+
+    return follow(files[0], reading, interrupted, cursor) if live else read_files(files, reading)
 
 
 def _work(

@@ -6,7 +6,7 @@ import polars as pl
 
 from topicstorm.classify.classifier import Classifier
 from topicstorm.classify.seeds import mark_seeds
-from topicstorm.engine.stages import clean_posts
+from topicstorm.engine.admission import clean_posts
 from topicstorm.posts import HASHTAG, KIND_MASK, READ, Posts
 from topicstorm.settings import Ontology, Task
 from topicstorm.text.tokens import fold

@@ -3,7 +3,7 @@
 import polars as pl
 from msgspec import Struct
 
-from topicstorm.engine.stages import clean_posts
+from topicstorm.engine.admission import clean_posts
 from topicstorm.evaluation.classifiers import MAX_TEXTS, Comparison, compare_classifiers, distinct_texts
 from topicstorm.evaluation.miners import MinerComparison, compare_miners
 from topicstorm.evaluation.topics import TopicScores, mean_scores, score_topics

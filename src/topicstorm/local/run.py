@@ -5,14 +5,15 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from topicstorm.engine.admission import trust_times
+from topicstorm.engine.closing import windows_due
 from topicstorm.local.pipeline import Pipeline
 from topicstorm.results import Origin, Summary, TaskState, Window
 from topicstorm.settings import MAX_WINDOW_SECONDS, Task, format_duration
 from topicstorm.sources.ordering import SortedPosts, in_batches
 from topicstorm.sources.records import Batch
 from topicstorm.store.base import Writer
-from topicstorm.windows.admission import trust_times
-from topicstorm.windows.clock import PartitionClock, ended_windows, stream_time
+from topicstorm.windows.clock import PartitionClock, stream_time
 from topicstorm.windows.sizing import choose_window
 
 if TYPE_CHECKING:
@@ -77,7 +78,7 @@ class Run:
                 clock = clock.advanced(posts["time"].to_list(), now)
             if (passed := stream_time({0: clock}, {0}, now)) is not None:
                 self.summary.watermark = datetime.fromtimestamp(passed / 1000, UTC)
-                pipeline.close(ended_windows(pipeline.task, pipeline.open_windows(), passed))
+                pipeline.close(windows_due(pipeline.engine.task, pipeline.open_windows(), passed).final)
             self._progress("Following", self.summary.used, None)
             self._save_now_and_then(pipeline)
             if (started := time.monotonic()) > sweep_at:
@@ -91,7 +92,7 @@ class Run:
     def _account_for(self, batch: Batch) -> None:
         summary = self.summary
         if read := len(batch.posts) + batch.skipped + len(batch.rejections):
-            summary.read += read
+            summary.read += read - len(batch.posts)
             summary.skipped += batch.skipped
             summary.rejected += len(batch.rejections)
             summary.updated = datetime.now(UTC)
@@ -116,7 +117,7 @@ class Run:
         return pipeline
 
     def _finish(self, pipeline: Pipeline, state: TaskState) -> Summary:
-        pipeline.close(pipeline.open_windows())
+        pipeline.finish()
         if self._outbox and (shortfall := self._outbox.finish()):
             self.summary.notes.append(shortfall)
         self.summary.state = state
@@ -140,7 +141,7 @@ class Run:
             self._save(pipeline)
 
     def _save(self, pipeline: Pipeline) -> None:
-        self.summary.classes = pipeline.classifier.figures()
+        self.summary.classes = pipeline.engine.classifier.figures()
         self.summary.open_windows = pipeline.describe_open_windows()
         for writer in self._writers:
             writer.save_summary(self.summary)

@@ -18,7 +18,6 @@ from topicstorm.mining.vocabulary import choose_vocabulary, salience
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
 
-FOR_MINING = ["terms", "words", "fingerprint"]  # The columns that it needs beside a stored post's.
 SAMPLE_SIZE = 6000
 MIN_TEXTS = 20
 LULL = 0.2  # Of the usual volume.

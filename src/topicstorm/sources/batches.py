@@ -27,6 +27,8 @@ class Batch:
     rejections: dict[int, Rejection] = field(default_factory=dict)  # By the record's position.
     skipped: int = 0  # Notices, likes and other non-posts, deletions among them.
     deletions: list[str] = field(default_factory=list)  # The ids of posts that their authors deleted.
+    behind: bool = False  # A live stream has more that waits to be read.
+    cursor: int | None = None  # Where Jetstream can go on after these records.
 
 
 @dataclass

@@ -1,15 +1,22 @@
 """Following a live stream: standard input, or a URL."""
 
+import io
+import os
+import select
 import sys
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
 from topicstorm.sources.limits import BATCH_RECORDS, BLOCK_BYTES
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import Batch, parse_records
-from topicstorm.sources.remote import lines_of, subscribe
+from topicstorm.sources.remote import cursor_after, lines_of, subscribe
 
 PATIENCE_SECONDS = 0.25
+PIPE_BYTES = 1 << 20  # The most that a pipe holds. This much is still read after an interruption.
 
 
 def is_stream(name: str) -> bool:
@@ -21,18 +28,29 @@ def place_name(name: str) -> str:
     return "stdin" if name == "-" else "stream" if is_stream(name) else name
 
 
-def follow(name: str, options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
-    """Yield what has arrived, and an empty batch now and then while nothing does, so that time can pass."""
+def follow(
+    name: str,
+    options: ReadOptions = ReadOptions(),
+    interrupted: Callable[[], bool] = lambda: False,
+    cursor: int | None = None,
+) -> Iterator[Batch]:
+    """Yield what has arrived, and an empty batch now and then while nothing does, so that time can pass.
+
+    Once `interrupted`, it yields what it has taken from the stream, and ends. `cursor` is an earlier batch's.
+    """
     inbox = _Inbox()
     if name == "-":
-        # Not sys.stdin: a thread that waits inside it would abort the interpreter's exit.
-        records = lines_of(open(sys.stdin.fileno(), "rb", closefd=False))  # noqa: SIM115
+        records = lines_of(io.BufferedReader(_Pipe(sys.stdin.fileno(), interrupted), 1 << 16))
     else:
-        records = subscribe(name, inbox.closed)
+        records = _until(subscribe(name, inbox.closed, cursor), interrupted)
     threading.Thread(target=inbox.fill, args=(records,), daemon=True).start()
     try:
         while (arrived := inbox.take()) is not None:
-            yield _parse(arrived, place_name(name), options)
+            if not arrived and name != "-" and interrupted():
+                break  # A silent socket has nothing more to give, and its reader cannot be woken.
+            batch = _parse(arrived, place_name(name), options)
+            reached = cursor_after(arrived[-1][1]) if arrived and name != "-" else None
+            yield replace(batch, behind=inbox.was_full, cursor=reached)
     finally:
         inbox.closed.set()
 
@@ -41,11 +59,50 @@ def _parse(arrived: list[tuple[int, bytes]], source: str, options: ReadOptions) 
     return parse_records([record for _, record in arrived], lambda at: f"{source}:{arrived[at][0]}", options)
 
 
+def _until(records: Iterator[bytes], interrupted: Callable[[], bool]) -> Iterator[bytes]:
+    """It goes on for a moment, to empty the connection's buffers."""
+    deadline = float("inf")
+    for record in records:
+        yield record
+        if interrupted() and (now := time.monotonic()) > (deadline := min(deadline, now + PATIENCE_SECONDS)):
+            return
+
+
+class _Pipe(io.RawIOBase):
+    """Once `interrupted`, it ends when it is empty. If its writer keeps up, it ends at the end of a line."""
+
+    def __init__(self, descriptor: int, interrupted: Callable[[], bool]) -> None:
+        self._descriptor, self._interrupted = descriptor, interrupted
+        self._room = PIPE_BYTES
+        self._lines_are_whole = True
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not (ending := self._interrupted()) and not self._is_ready(PATIENCE_SECONDS):
+            pass
+        if ending:
+            is_done = self._room <= (0 if self._lines_are_whole else -PIPE_BYTES)
+            if is_done or not self._is_ready(0 if self._lines_are_whole else 4 * PATIENCE_SECONDS):
+                self._room = -PIPE_BYTES
+                return 0
+        data = os.read(self._descriptor, len(buffer) if self._room > 0 else 1)
+        buffer[: len(data)] = data
+        self._lines_are_whole = data.endswith(b"\n")
+        self._room -= ending * len(data)
+        return len(data)
+
+    def _is_ready(self, seconds: float) -> bool:
+        return bool(select.select([self._descriptor], [], [], seconds)[0])
+
+
 class _Inbox:
     """Numbered records on their way between two threads. When it is full, the reading one waits."""
 
     def __init__(self) -> None:
         self.closed = threading.Event()
+        self.was_full = False  # When it was last emptied.
         self._changed = threading.Condition()
         self._records: list[tuple[int, bytes]] = []
         self._bytes = 0
@@ -77,6 +134,7 @@ class _Inbox:
         """None once the stream has ended."""
         with self._changed:
             self._changed.wait_for(lambda: self._ended or self._is_full(), PATIENCE_SECONDS)
+            self.was_full = self._is_full()
             records, self._records, self._bytes = self._records, [], 0
             self._changed.notify()
             if records or not self._ended:

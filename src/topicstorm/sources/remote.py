@@ -5,7 +5,6 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import IO
 from urllib.error import URLError
 from urllib.parse import parse_qsl, urlencode, urlsplit
@@ -33,13 +32,21 @@ def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
         yield line
 
 
-def subscribe(url: str, closed: threading.Event) -> Iterator[bytes]:
+def cursor_after(record: bytes) -> int | None:
+    """Where to go on after this record, if it is Jetstream's."""
+    try:
+        return bluesky.decode_event(record).time_us - REWIND_MICROSECONDS
+    except (ValueError, RecursionError):
+        return None
+
+
+def subscribe(url: str, closed: threading.Event, cursor: int | None = None) -> Iterator[bytes]:
     """A first connection that fails is an error. After that, only a refusal is."""
     from http.client import HTTPException, InvalidURL
 
     from websockets.exceptions import InvalidURI, WebSocketException
 
-    subscription, delay = _Subscription(url), FIRST_RETRY_SECONDS
+    subscription, delay = _Subscription(url, cursor), FIRST_RETRY_SECONDS
     while not closed.is_set():
         started, cause = time.monotonic(), "the server closed it"
         try:
@@ -70,7 +77,7 @@ def subscribe(url: str, closed: threading.Event) -> Iterator[bytes]:
 
 
 class _Subscription:
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, cursor: int | None) -> None:
         self.name = "the stream"
         try:
             self._url = urlsplit(url)
@@ -79,7 +86,7 @@ class _Subscription:
             raise self.malformed() from None
         self.name = f"{self._url.hostname}{port}{self._url.path}"  # The rest may hold a token.
         self.connected = self.finite = False
-        self.cursor = 0
+        self.cursor = cursor if self._url.scheme.startswith("ws") else None
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
         self._is_jetstream = self._url.path.rstrip("/").endswith("/subscribe")
         self._headers = {"Authorization": f"Bearer {token}"} if token and not self._is_jetstream else {}
@@ -97,21 +104,19 @@ class _Subscription:
         if self._is_jetstream and "wantedCollections" not in dict(query):
             query.append(("wantedCollections", bluesky.POSTS))
         if self.cursor:
-            query = [*(pair for pair in query if pair[0] != "cursor"), ("cursor", str(self.cursor))]
+            asked = dict(query).get("cursor", "")
+            cursor = max(self.cursor, int(asked) if asked.isdecimal() else 0)
+            query = [*(pair for pair in query if pair[0] != "cursor"), ("cursor", str(cursor))]
         return self._url._replace(query=urlencode(query)).geturl()
 
     def _over_websocket(self) -> Iterator[bytes]:
         from websockets.sync.client import connect
 
-        asked = dict(parse_qsl(self._url.query)).get("cursor", "")
-        earliest = int(asked) if asked.isdecimal() else 0
         with connect(self._address(), additional_headers=self._headers, max_size=MAX_RECORD_BYTES) as socket:
             self.connected = True
             while True:
                 record = socket.recv(decode=False)
-                with suppress(ValueError, RecursionError):
-                    rewound = bluesky.decode_event(record).time_us - REWIND_MICROSECONDS
-                    self.cursor = max(rewound, earliest)
+                self.cursor = cursor_after(record) or self.cursor
                 yield record
 
     def _over_http(self) -> Iterator[bytes]:

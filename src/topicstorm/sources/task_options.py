@@ -14,20 +14,21 @@ from topicstorm.core.plugins import find_component
 from topicstorm.settings import Task, parse_duration
 from topicstorm.sources.times import parse_time
 
-SETTINGS = tuple("window" if name == "window_seconds" else name for name in Task.__struct_fields__)
+SETTINGS = tuple(name.removesuffix("_seconds") for name in Task.__struct_fields__)
 
 
 def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of a valid Task, for the settings that are not None.
 
-    `window` is like "15m", `start` and `end` are times, and `ontology` is a mapping or a file's Path.
+    `window` and `lateness` are like "15m", `start` and `end` are times, and `ontology` a mapping or a Path.
     """
     settings = {name: value for name, value in given.items() if value is not None}
     if unknown := settings.keys() - set(SETTINGS):
         raise UsageError(f"{min(unknown)} is not a setting. Choose from {', '.join(SETTINGS)}.")
-    if (window := settings.pop("window", None)) is not None:
-        length = f"{window.total_seconds():.12g}s" if isinstance(window, timedelta) else str(window)
-        settings["window_seconds"] = parse_duration(length)
+    for name, least in (("window", 1), ("lateness", 0)):
+        if (length := settings.pop(name, None)) is not None:
+            written = f"{length.total_seconds():.12g}s" if isinstance(length, timedelta) else str(length)
+            settings[f"{name}_seconds"] = parse_duration(written, name, least)
     for name in settings.keys() & {"start", "end"}:
         value = settings[name]
         try:

@@ -10,26 +10,8 @@ from msgspec.structs import replace
 
 from topicstorm.core.errors import UsageError
 from topicstorm.engine.steering import MAX_ACTIONS, Action
-from topicstorm.posts import Posts
+from topicstorm.posts import STORED, Posts
 from topicstorm.results import FORMAT_VERSION, Rejection, Summary, TaskError, Window
-
-# A post as stored. `time` is in milliseconds and `window` in seconds. A deleted post has no text or author.
-STORED = pl.Schema(
-    {
-        "id": pl.String(),
-        "window": pl.Int64(),
-        "time": pl.Int64(),
-        "text": pl.String(),
-        "author": pl.String(),
-        "lang": pl.String(),
-        "label": pl.String(),
-        "hashtags": pl.List(pl.String),
-        "class": pl.String(),
-        "confidence": pl.Float32(),
-        "topic": pl.String(),
-    }
-)
-WITHOUT_TOPIC = STORED.names()[:-1]
 
 
 class Results(ABC):
@@ -117,7 +99,12 @@ class Writer(ABC):
     results: Results  # What has been written so far.
 
     @abstractmethod
-    def add_window(self, window: Window, posts: Iterable[Posts]) -> None: ...
+    def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
+        """It replaces a provisional window of the same start."""
+
+    def add_late(self, start: int, posts: Posts) -> None:
+        """Store a closed window's late posts with it, and add them to its volumes."""
+        self.add_unmined(posts)
 
     @abstractmethod
     def add_unmined(self, posts: Posts) -> None: ...
@@ -171,14 +158,6 @@ def copy_results(results: Results, writer: Writer) -> Summary:
         summary.notes.append(note)
     writer.save_summary(summary)
     return summary
-
-
-def topic_ids(ids: list[str], assignment: pl.Series) -> pl.Series:
-    return pl.Series("topic", [*ids, None], pl.String).gather(assignment)
-
-
-def without_topic(posts: Posts) -> Posts:
-    return posts.select(*WITHOUT_TOPIC, topic=pl.lit(None, pl.String))
 
 
 def without_texts(posts: Posts, deleted: Set[str]) -> Posts:

@@ -15,10 +15,9 @@ from msgspec import json
 
 from topicstorm.core.errors import UsageError
 from topicstorm.engine.steering import Action
-from topicstorm.posts import Posts
+from topicstorm.posts import STORED, Posts
 from topicstorm.results import Rejection, Summary, TaskError, Window
 from topicstorm.store.base import (
-    STORED,
     Results,
     Writer,
     copy_results,

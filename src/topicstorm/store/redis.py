@@ -13,11 +13,12 @@ from msgspec.structs import replace
 from redis import Redis
 
 from topicstorm.core.errors import UsageError
+from topicstorm.engine.closing import with_answers, without_answers
 from topicstorm.engine.steering import Action
-from topicstorm.posts import Posts, pack_posts, unpack_posts
+from topicstorm.posts import STORED, UNANSWERED, Posts, pack_posts, unpack_posts
 from topicstorm.results import ClassFigures, OpenWindow, Receipt, Rejection, Summary, TaskError, Window
 from topicstorm.store import retention
-from topicstorm.store.base import STORED, WITHOUT_TOPIC, Results, Writer, topic_ids, without_topic
+from topicstorm.store.base import Results, Writer
 from topicstorm.store.keys import TASKS, Keys
 from topicstorm.store.retention import TOPIC_IDS, Commands, queue
 from topicstorm.store.tasks import Tasks, decode_record
@@ -37,8 +38,9 @@ class RedisResults(Results):
         pipe.hgetall(keys.receipt).hgetall(keys.status).hgetall(keys.open_windows)
         stored, classes, receipt, status, open_windows = pipe.execute()
         record = decode_record(self.name, stored)
+        counts: dict[str, Any] = {name.decode(): int(count) for name, count in receipt.items()}
         summary = Summary(
-            **{name.decode(): int(count) for name, count in receipt.items()},
+            **counts,
             task=record.task,
             origin=record.origin,
             state=record.state,
@@ -102,15 +104,15 @@ class RedisResults(Results):
             return STORED.to_frame()
         ids = json.decode(fields.pop(TOPIC_IDS))
         posts = pl.concat(map(unpack_posts, fields.values())).sort("time", "id")
-        return posts.select(*WITHOUT_TOPIC, topic_ids(ids, posts["assignment"]))
+        return with_answers(posts, ids, posts)
 
     def _unmined_posts(self) -> Iterator[Posts]:
         for key in self.client.zrange(self.keys.kept, 0, -1):
             if key.startswith(f"{self.keys.prefix}late:".encode()) and (batches := self.client.hvals(key)):
-                yield without_topic(pl.concat(map(unpack_posts, batches))).sort("time", "id")
+                yield without_answers(pl.concat(map(unpack_posts, batches))).sort("time", "id")
         for start in sorted(map(int, self.client.hkeys(self.keys.open_windows))):
             if batches := self.client.lrange(self.keys.inbox(start), 0, -1):
-                yield pl.concat(without_topic(unpack_posts(batch)) for batch in batches).sort("time", "id")
+                yield pl.concat(without_answers(unpack_posts(batch)) for batch in batches).sort("time", "id")
 
 
 class RedisWriter(Writer):
@@ -139,7 +141,7 @@ class RedisWriter(Writer):
         for index, part in enumerate(posts):
             if halvings is None:
                 halvings = retention.halvings(task, retention.weigh(part) / len(part) * window.posts)
-            packed = pack_posts(retention.halve(part, halvings).select(*WITHOUT_TOPIC, assignment=places))
+            packed = pack_posts(retention.halve(part, halvings).select(*UNANSWERED, assignment=places))
             self._write([("HSET", key, index, packed)])
             size += len(packed)
         stored = [("HSET", key, TOPIC_IDS, json.encode(ids)), retention.add_window(self._keys, window)]
@@ -205,7 +207,7 @@ class RedisWriter(Writer):
 
 def add_late_posts(keys: Keys, posts: Posts) -> Commands:
     # A key a second: retention drops whole keys, so none may grow large.
-    key, packed = keys.unmined(int(time.time())), pack_posts(posts.select(WITHOUT_TOPIC))
+    key, packed = keys.unmined(int(time.time())), pack_posts(posts.select(UNANSWERED))
     return [("HSET", key, secrets.token_hex(8), packed), *retention.enrol(keys, key, len(packed))]
 
 

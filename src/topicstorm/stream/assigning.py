@@ -3,9 +3,9 @@
 import polars as pl
 
 from topicstorm.core.codec import unpack_state
-from topicstorm.posts import pack_posts, unpack_posts
+from topicstorm.posts import UNANSWERED, pack_posts, unpack_posts
 from topicstorm.store import retention
-from topicstorm.store.base import WITHOUT_TOPIC, without_texts
+from topicstorm.store.base import without_texts
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View
 from topicstorm.stream.measures import add_cpu, cpu_lap
@@ -46,7 +46,7 @@ class Assigner:
             raise Overtaken
         posts = retention.halve(pl.concat(map(unpack_posts, batches), rechunk=True), mined.halvings)
         tallied = tally(mined.model, posts)
-        kept = without_texts(posts.select(*WITHOUT_TOPIC, tallied["assignment"]), ledger.results.deleted())
+        kept = without_texts(posts.select(*UNANSWERED, tallied["assignment"]), ledger.results.deleted())
         commands: Commands = [
             ("HSET", keys.posts(start), index, pack_posts(kept)),
             ("HSET", keys.tallies(start), index, pack_posts(tallied)),

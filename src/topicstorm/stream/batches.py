@@ -7,13 +7,12 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.classify.seeds import mark_seeds
-from topicstorm.engine.stages import clean_posts
+from topicstorm.engine.admission import clean_posts, select_posts, trust_times
 from topicstorm.posts import pack_posts, unpack_posts
 from topicstorm.results import Rejection
 from topicstorm.settings import Task
 from topicstorm.sources.records import parse_records
 from topicstorm.stream.measures import cpu_lap
-from topicstorm.windows.admission import select_posts, trust_times
 from topicstorm.windows.clock import CLOCK_POSTS
 
 

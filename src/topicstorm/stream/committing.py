@@ -5,22 +5,18 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 import numpy as np
-from msgspec import json
+from msgspec import json, structs
 
-from topicstorm.engine.stages import teach_correction
+from topicstorm.engine.admission import Admission, admit, by_window, teach_correction
 from topicstorm.engine.steering import Action, corrections_due
-from topicstorm.mining.window import FOR_MINING
-from topicstorm.posts import Posts, pack_posts, unpack_posts
-from topicstorm.results import Receipt
+from topicstorm.posts import WAITING, Posts, pack_posts, unpack_posts
 from topicstorm.store import retention
-from topicstorm.store.base import WITHOUT_TOPIC
 from topicstorm.store.redis import add_late_posts, add_rejections
 from topicstorm.store.retention import Commands
 from topicstorm.stream.batches import CleanBatch, Stretch
 from topicstorm.stream.learning import Learning
 from topicstorm.stream.ledger import Ledger, Overtaken, Position, View, now_ms
 from topicstorm.stream.measures import add_cpu, cpu_lap, observe
-from topicstorm.windows.admission import by_window, split_late
 
 
 class Committer:
@@ -73,19 +69,15 @@ class Committer:
 
     def _commit(self, view: View, learning: Learning, batch: CleanBatch) -> None:
         ledger, keys, stretch = self._ledger, self._ledger.keys, batch.stretch
-        offered = unpack_posts(batch.posts)
-        posts, lesson = learning.seen.drop_duplicates(offered), None
-        if len(posts):
-            posts, lesson = learning.classifier.classify(posts)
-        post_keys = posts["key"].to_numpy()
-        receipt = Receipt(
-            read=len(offered) + batch.skipped + len(batch.rejections),
-            used=len(posts),
-            duplicate=len(offered) - len(posts),
+        admission = admit(
+            unpack_posts(batch.posts),
+            learning.seen,
+            learning.classifier,
             skipped=batch.skipped,
             rejected=len(batch.rejections),
         )
-        place = cache(lambda closed_until: self._place(view, posts, closed_until))
+        posts, post_keys = admission.posts, admission.posts["key"].to_numpy()
+        place = cache(lambda closed_until: self._place(view, admission, closed_until))
 
         place(
             ledger.closed_until()
@@ -98,13 +90,11 @@ class Committer:
                 raise Overtaken  # Another process has just committed this batch, or one of its posts.
             placed, now = place(ledger.closed_until()), now_ms()
             advanced = Position(stretch.end, position.clock.advanced(batch.clock_times, now))
-            counts = {name: getattr(receipt, name) for name in Receipt.__struct_fields__}
             return [
                 *placed,
-                *learning.append(lesson, post_keys),
+                *learning.append(admission.lesson, post_keys),
                 *add_rejections(keys, batch.rejections),
                 *self._hide(batch.deletions, posts),
-                *(("HINCRBY", keys.receipt, name, count) for name, count in counts.items() if count),
                 ("HSET", keys.partitions, stretch.partition, json.encode(advanced)),
                 ("HSET", keys.status, "updated", now),
                 *observe(keys, "post_latency", (now - np.frombuffer(batch.stamps, np.int64)) / 1000),
@@ -115,19 +105,22 @@ class Committer:
         learning.applied(post_keys)
         learning.sharing_cpu = 0
 
-    def _place(self, view: View, posts: Posts, closed_until: int | None) -> Commands:
+    def _place(self, view: View, admission: Admission, closed_until: int | None) -> Commands:
         """Put each post in its window's inbox, or among the late ones."""
         keys = self._ledger.keys
-        timely, late = split_late(view.task, posts, closed_until)
-        commands: Commands = []
+        timely, late, receipt = admission.split(closed_until)
+        counts = structs.asdict(receipt)
+        commands: Commands = [
+            ("HINCRBY", keys.receipt, name, count) for name, count in counts.items() if count
+        ]
         if len(late):
-            commands += [*add_late_posts(keys, late), ("HINCRBY", keys.receipt, "late", len(late))]
+            commands += add_late_posts(keys, late)
         if parts := dict(by_window(timely)):
             weights = self._ledger.client.hmget(keys.weights, list(parts))
             for (start, part), weight in zip(parts.items(), weights, strict=True):
                 kept = retention.halve(part, retention.halvings(view.task, int(weight or 0)))
                 commands += [
-                    ("RPUSH", keys.inbox(start), pack_posts(kept.select(*WITHOUT_TOPIC, *FOR_MINING))),
+                    ("RPUSH", keys.inbox(start), pack_posts(kept.select(WAITING))),
                     ("HINCRBY", keys.open_windows, start, len(part)),
                     ("HINCRBY", keys.weights, start, retention.weigh(part)),
                 ]

@@ -10,9 +10,9 @@ import numpy as np
 
 from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
 from topicstorm.core.codec import pack_state, unpack_state
+from topicstorm.engine.admission import REMEMBERED_POSTS, Keys, SeenPosts
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger import Ledger, Overtaken, View
-from topicstorm.windows.admission import REMEMBERED_POSTS, Keys, SeenPosts
 
 SNAPSHOT_ENTRIES = 200
 SEEN_BLOCKS = 40
@@ -29,7 +29,7 @@ class Learning:
         (entry, state), seen = pipe.execute()
         self.entry = int(entry or 0)  # The number of the last entry that is applied.
         self.classifier = Classifier(view.task, unpack_state(state, ClassifierState) if state else None)
-        self.seen = SeenPosts()
+        self.seen = SeenPosts(format_1=True)
         for packed in seen:
             self.seen.add(np.frombuffer(packed, np.uint64))
         self._since_snapshot: list[Keys] = []

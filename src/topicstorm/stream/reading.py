@@ -10,10 +10,10 @@ from kafka import TopicPartition
 from kafka.admin import OffsetSpec
 
 from topicstorm.core.errors import ServiceError
+from topicstorm.engine.admission import FUTURE_TOLERANCE_MS
 from topicstorm.sources.kafka import Broker
 from topicstorm.stream.batches import RawBatch, Stretch
 from topicstorm.stream.ledger import Ledger, Position, View
-from topicstorm.windows.admission import FUTURE_TOLERANCE_MS
 
 BATCH_RECORDS = 5000
 BATCH_BYTES = 1_500_000

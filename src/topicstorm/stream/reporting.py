@@ -8,6 +8,7 @@ from msgspec import json
 
 from topicstorm.alerts.webhook import Courier
 from topicstorm.core.codec import pack_state, unpack_state
+from topicstorm.engine.closing import report
 from topicstorm.posts import unpack_posts
 from topicstorm.store import retention
 from topicstorm.store.base import without_examples
@@ -16,7 +17,7 @@ from topicstorm.stream.alerting import RedisOutbox
 from topicstorm.stream.ledger import Ledger, Overtaken, View, now_ms
 from topicstorm.stream.measures import add_cpu, cpu_lap, observe
 from topicstorm.stream.mining import MinedWindow
-from topicstorm.windows.report import ReportState, report_window
+from topicstorm.windows.report import ReportState
 
 EXPIRE_SECONDS = 2
 SWEEP_SECONDS = 300
@@ -85,14 +86,14 @@ class Reporter:
         stored_state, sample, tallies, total, closed_at, *sizes = pipe.execute()
         if sample is None:
             raise Overtaken
-        state, window, ids = report_window(
+        state, window, ids = report(
             view.task.replace(muted=mined.muted),
             unpack_state(stored_state, ReportState) if stored_state else ReportState(),
             start,
             mined.model,
             unpack_posts(sample),
             pl.concat(map(unpack_posts, tallies)),
-            is_last=max(ledger.pending(), default=start) == start,
+            provisional=max(ledger.pending(), default=start) == start,
             total=int(total),
         )
         commands: Commands = [

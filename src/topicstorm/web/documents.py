@@ -106,7 +106,8 @@ def plain_settings() -> list[Setting]:
     for field in msgspec.structs.fields(Task):
         kinds = set(get_args(field.type)) if isinstance(field.type, UnionType) else {field.type}
         if kinds & {int, float, str} and field.name != "window_seconds":
-            settings.append(Setting(field.name, str not in kinds, field.default))
+            name = field.name.removesuffix("_seconds")  # A length is written like 5m.
+            settings.append(Setting(name, str not in kinds and name == field.name, field.default))
     return settings
 
 

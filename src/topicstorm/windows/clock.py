@@ -6,6 +6,7 @@ from statistics import median_low
 from msgspec import Struct
 
 from topicstorm.settings import Task
+from topicstorm.windows.spans import window_end
 
 CLOCK_POSTS = 31
 MAJORITY = CLOCK_POSTS // 2 + 1
@@ -25,6 +26,12 @@ class PartitionClock(Struct, frozen=True):
     def time(self) -> int | None:
         """Their median, which one absurd time cannot move. None until there are enough to tell."""
         return sorted(time for _, time in self.posts)[-MAJORITY] if len(self.posts) >= MAJORITY else None
+
+    def resumed(self, now: int) -> "PartitionClock":
+        """As if its last post had just arrived. While nobody read, the stream may not have been idle."""
+        return PartitionClock(
+            tuple((now + arrival - self.posts[-1][0], time) for arrival, time in self.posts)
+        )
 
     def is_quiet(self, now: int) -> bool:
         return not self.posts or now - self.posts[-1][0] >= IDLE_AFTER_MS
@@ -62,9 +69,9 @@ def _run_on(posts: Sequence[tuple[int, int]], now: int) -> int:
 
 
 def ended_windows(task: Task, open_windows: Iterable[int], time: int | None) -> list[int]:
-    """The windows that close at this stream time, after a grace of a tenth of a window, at most a minute."""
+    """The windows whose end, and then the task's lateness, have passed at this stream time."""
     if time is None:
         return []
-    length = task.window_seconds * 1000
-    grace = min(length // 10, MAX_GRACE_MS)
-    return sorted(window for window in open_windows if window * 1000 + length + grace <= time)
+    usual = min(task.window_seconds * 100, MAX_GRACE_MS)
+    lateness = usual if task.lateness_seconds is None else task.lateness_seconds * 1000
+    return sorted(start for start in open_windows if window_end(task, start) * 1000 + lateness <= time)

@@ -1,0 +1,76 @@
+"""Closing a window: when it is due, its report, and the answers that its posts get.
+
+A window that closes before any post has passed its end is provisional. It is still open, with a report that
+a later one replaces, and the state that its mining gives is thrown away.
+"""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import polars as pl
+from msgspec.structs import replace
+
+from topicstorm.mining.model import TopicModel
+from topicstorm.posts import ANSWERS, UNANSWERED, Posts
+from topicstorm.results import Window
+from topicstorm.settings import Task
+from topicstorm.windows.clock import ended_windows
+from topicstorm.windows.report import ReportState, report_window
+
+
+class Due(NamedTuple):
+    final: list[int]
+    provisional: int | None
+
+
+def windows_due(
+    task: Task, open_windows: Collection[int], time: int | None, provisional: int | None = None
+) -> Due:
+    """At this stream time. The window that was last `provisional` stays open until a later one is due."""
+    ended = ended_windows(task, open_windows, time)
+    if ended and ended[-1] == max(open_windows):
+        return Due(ended[:-1], ended[-1])
+    return Due([] if ended == [provisional] else ended, None)
+
+
+def report(
+    task: Task,
+    state: ReportState,
+    start: int,
+    model: TopicModel | None,
+    sample: Posts,
+    tallied: Posts,
+    *,
+    provisional: bool,
+    total: int | None = None,
+) -> tuple[ReportState, Window, list[str]]:
+    """The next state, the window, and the permanent id of each of the model's topics."""
+    state, window, ids = report_window(
+        task, state, start, model, sample, tallied, is_last=provisional, total=total
+    )
+    return state, replace(window, partial=provisional), ids
+
+
+def answers(ids: list[str], tallied: Posts) -> Posts:
+    """The ANSWERS of the posts that were tallied, given the id of each of the model's topics."""
+    return pl.DataFrame([pl.Series("topic", [*ids, None], pl.String).gather(tallied["assignment"])])
+
+
+def with_answers(posts: Posts, ids: list[str], tallied: Posts) -> Posts:
+    return posts.select(UNANSWERED).hstack(answers(ids, tallied))
+
+
+def without_answers(posts: Posts) -> Posts:
+    return posts.select(*UNANSWERED, **{name: pl.lit(None, kind) for name, kind in ANSWERS.items()})
+
+
+def not_yet_told(window: Window, told: Collection[str]) -> tuple[Window, list[str]]:
+    """Without the surges and events that were `told` from an earlier report of it, and all told after it."""
+    surges = {f"surge {surge.topic}": surge for surge in window.surges}
+    events = {" ".join([event.kind, *event.sources, "to", *event.targets]): event for event in window.events}
+    news = replace(
+        window,
+        surges=[surge for name, surge in surges.items() if name not in told],
+        events=[event for name, event in events.items() if name not in told],
+    )
+    return news, sorted({*told, *surges, *events})
