@@ -223,4 +223,6 @@ class Summary(Receipt, kw_only=True):
     watermark: datetime | None = None  # On a stream, the time that every partition has passed.
     open_windows: list[OpenWindow] = []  # Those with posts and no topics yet.
     classes: ClassFigures = field(default_factory=ClassFigures)
-    notes: list[str] = []  # What a reader should know, such as which posts an export lacks.
+    dropped_posts: int = 0  # By Redis's retention, which also drops the oldest windows whole.
+    dropped_windows: int = 0
+    notes: list[str] = []  # What a reader should know, such as what retention dropped.

@@ -20,6 +20,10 @@ class Results(ABC):
     @abstractmethod
     def summary(self) -> Summary: ...
 
+    def snapshot(self) -> "Results":
+        """The results of one moment, for a reader that needs its answers to agree with one another."""
+        return self
+
     def windows(self, after: int | None = None) -> list[Window]:
         """The closed windows, oldest first: all, or those that start after `after`."""
         deleted = self.deleted()
@@ -133,29 +137,15 @@ class Writer(ABC):
 
 
 def copy_results(results: Results, writer: Writer) -> Summary:
-    """Copy everything, noting in the summary what the source no longer holds."""
+    results = results.snapshot()
     summary = results.summary()
-    windows = results.windows()
-    copied, expired = 0, []
-    for window in windows:
-        posts = results.posts(window.start)
-        writer.add_window(window, [posts])
-        copied += len(posts)
-        if len(posts) < window.posts:
-            expired.append(window.window)
+    for window in results.windows():
+        writer.add_window(window, [results.posts(window.start)])
     for posts in results.unmined_posts():
         writer.add_unmined(posts)
-        copied += len(posts)
     writer.add_rejections(results.rejections())
     for action in results.steering():
         writer.results.steer(action)
-    if copied < summary.used and not summary.notes:
-        note = f"{summary.used - copied:,} of the {summary.used:,} posts are missing: retention removed them."
-        if expired:
-            note += f" {len(expired):,} windows lack posts, from {expired[0]:%F %T} to {expired[-1]:%F %T}."
-        if windows:
-            note += f" Topics and events start at {windows[0].window:%F %T} UTC."
-        summary.notes.append(note)
     writer.save_summary(summary)
     return summary
 
