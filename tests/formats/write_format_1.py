@@ -13,13 +13,13 @@ from pathlib import Path
 
 import msgspec
 from redis import Redis
-from topicstorm.steering import Action
 
 import topicstorm
 from tests.stream.rig import Rig
 from tests.support import post, records, write_lines
 from tests.support import topicstorm as command
 from topicstorm.sources.demo import ONTOLOGY
+from topicstorm.steering import Action
 from topicstorm.stream import learning
 from topicstorm.stream.closing import close_due_windows
 

@@ -9,7 +9,7 @@ from topicstorm.settings import Task
 from topicstorm.store.tasks import Tasks
 from topicstorm.stream.assigning import Assigner
 from topicstorm.stream.batches import RawBatch, Stretch, clean_batch, mark_batch
-from topicstorm.stream.closing import close_due_windows, close_ended_windows
+from topicstorm.stream.closing import Closer, close_ended_windows
 from topicstorm.stream.committing import Committer
 from topicstorm.stream.ledger import Ledger, Overtaken, now_ms
 from topicstorm.stream.mining import Miner
@@ -33,6 +33,7 @@ class Rig:
         self.ledger = Ledger(self.client, self.name)
         self.results = self.ledger.results
         self.committers = [Committer(self.ledger), Committer(self.ledger)]
+        self.closer = Closer(self.ledger, lambda: self.ends())
         self.reporter = Reporter(self.ledger)
         assigners = [Assigner(self.ledger, index, 2) for index in range(2)]
         self.window_steps = [Miner(self.ledger).step, *(one.step for one in assigners), self.reporter.step]
@@ -61,10 +62,15 @@ class Rig:
 
     def work(self):
         """Close what is due, and take it through to its report."""
-        close_due_windows(self.ledger, self.ends)
+        while self.closer.step():
+            pass
+        while any([self.attempt(step) for step in self.window_steps]):  # noqa: C419
+            pass
+
+    def attempt(self, step):
         with suppress(Overtaken):
-            while any([step() for step in self.window_steps]):  # noqa: C419
-                pass
+            return step()
+        return True
 
     def read_all(self, size=10_000):
         while any([self.read(partition, size) for partition in self.log]):  # noqa: C419
@@ -72,7 +78,7 @@ class Rig:
 
     def finish(self, size=10_000):
         self.read_all(size)
-        close_ended_windows(self.ledger)
+        close_ended_windows(self.ledger, max(self.ledger.pending(), default=0))
         self.work()
         self.committers[0].publish()
         return self.results

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from redis.client import Pipeline
 
 from tests.stream.rig import Rig, embedded
-from tests.support import mined, receipt, records
+from tests.support import START, mined, receipt, records
 from topicstorm.stream import learning
-from topicstorm.stream.closing import close_due_windows
+from topicstorm.stream.closing import close_ended_windows
 from topicstorm.stream.ledger import Overtaken
 
 POSTS = records(3, 120)
@@ -41,7 +41,8 @@ def assert_undisturbed(results, expected):
     assert sum(figures.volumes.values()) + figures.unclassified == len(POSTS)
 
 
-def test_a_crash_before_or_after_any_transaction_changes_nothing(client, expected, monkeypatch):
+def crash_everywhere(client, monkeypatch, parts, check):
+    """Finish each part in turn, crashing once, at each point in turn. Returns how many there were."""
     execute, points, crash_at = Pipeline.execute, count(), None
 
     def execute_or_crash(pipe, *arguments):
@@ -57,18 +58,42 @@ def test_a_crash_before_or_after_any_transaction_changes_nothing(client, expecte
     monkeypatch.setattr(Pipeline, "execute", execute_or_crash)
     for crash_at in count():  # noqa: B007
         client.flushall()
-        rig, points = Rig(client), count()
-        rig.produce(STREAM, stretch=70)
-        try:
-            rig.finish(size=70)
+        rig, points, crashed = Rig(client), count(), False
+        for part in parts:
+            rig.produce(part, stretch=70)
+            try:
+                rig.finish(size=70)
+            except Crash:
+                rig.restart()
+                rig.finish(size=90)
+                crashed = True
+        check(rig.results)
+        if not crashed:
             break  # There was no such point: all of them have been tried.
-        except Crash:
-            rig.restart()
-        assert_undisturbed(rig.finish(size=90), expected)
-    assert crash_at > 30
+    return crash_at
 
 
-STEPS = st.tuples(st.sampled_from(["read", "prepare", "replay", "step", "restart"]), st.integers(1, 120))
+def test_a_crash_before_or_after_any_transaction_changes_nothing(client, expected, monkeypatch):
+    """The window in which the stream pauses is provisional, then reopened, then provisional, then final."""
+    parts = [STREAM[:170], STREAM[170:271], STREAM[271:]]
+    assert (
+        crash_everywhere(client, monkeypatch, parts, lambda found: assert_undisturbed(found, expected)) > 30
+    )
+
+
+def test_a_crash_at_any_transaction_counts_each_late_post_once(client, monkeypatch):
+    def check(results):
+        assert receipt(results)["late"] == 20
+        assert [window.posts for window in results.windows()] == [120, 10]
+        assert results.windows()[0].assigned == results.posts(START)["topic"].count()
+        assert len(results.posts()) == 130
+
+    assert crash_everywhere(client, monkeypatch, [POSTS[20:130], POSTS[:20]], check) > 10
+
+
+STEPS = st.tuples(
+    st.sampled_from(["read", "prepare", "replay", "step", "restart", "export"]), st.integers(1, 120)
+)
 
 
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -87,9 +112,12 @@ def test_any_order_of_steps_replays_and_restarts_changes_nothing(
         elif kind == "replay" and prepared:
             rig.committers[number % 2].commit(prepared[number % len(prepared)])
         elif kind == "step":
-            close_due_windows(rig.ledger, rig.ends)
+            rig.closer.step()
             with suppress(Overtaken):
                 rig.window_steps[number % len(rig.window_steps)]()
+        elif kind == "export" and (pending := rig.ledger.pending()):
+            if len(pending) == 1 and max(pending) == START:  # No window can be closed for good too soon.
+                close_ended_windows(rig.ledger, START)
         elif kind == "restart":
             rig.restart()
     rig.produce(POSTS[150:180])

@@ -1,4 +1,4 @@
-"""State is bounded, deletions are erased, and steering reaches the stages."""
+"""Deletions are erased, and steering reaches the stages."""
 
 import json
 from datetime import UTC, datetime
@@ -10,41 +10,9 @@ from tests.support import HOUR, START, mined, post, records
 from topicstorm.engine.steering import Action
 from topicstorm.posts import unpack_posts
 from topicstorm.sources.kafka import encode_deletions
-from topicstorm.store.base import copy_results
-from topicstorm.store.folder import FolderWriter
+from topicstorm.store.packing import batches_of
 from topicstorm.store.tasks import Tasks
-
-
-def test_the_earliest_closed_posts_go_first_topics_last_longer_and_export_says_so(client, tmp_path):
-    rig = Rig(client, partitions=1, keep_posts_mb=0.1, keep_windows=8)
-    rig.produce(records(12, 200))
-    rig.finish(size=200)
-    rig.produce([post("ancient", -1000 * HOUR)])
-    results = rig.finish()
-    assert rig.closed() == list(range(4, 12))
-    kept = [len(results.posts(window.start)) for window in results.windows()]
-    assert kept == sorted(kept)
-    assert (kept[0], kept[-1]) == (0, 200)
-    assert sum(map(int, client.hvals(rig.ledger.keys.kept_bytes))) < 110_000
-    assert "ancient" in results.posts()["id"]
-    with FolderWriter(tmp_path) as writer:
-        copy_results(results, writer)
-    assert f"{2400 - sum(kept):,} of the 2,401 posts are missing" in writer.results.summary().notes[0]
-
-
-def test_a_window_over_the_budget_keeps_one_sample_however_it_is_batched(client):
-    found = []
-    for size in (40, 3000):
-        rig = Rig(client, f"size{size}", keep_posts_mb=0.3)
-        rig.produce(records(1, 3000))
-        rig.read_all(size)
-        held = sum(len(unpack_posts(batch)) for batch in client.lrange(rig.ledger.keys.inbox(START), 0, -1))
-        assert size == 3000 or held < 1200
-        found.append(mined(rig.finish()))
-    assert found[0] == found[1]
-    [window], posts = found[0]
-    assert (window["posts"], window["sampled"]) == (3000, len(posts) / 3000)
-    assert window["sampled"] < 0.3
+from topicstorm.stream.ledger.outbox import RedisOutbox
 
 
 def test_a_trickle_of_tiny_batches_is_packed_together(client):
@@ -74,9 +42,37 @@ def test_a_deletion_hides_the_text_at_once_and_a_sweep_erases_it(client):
     assert_hidden()
     rig.produce(records(4, 100)[150:])
     rig.finish()
-    list(rig.reporter.sweep(rig.ledger.view()))
+    list(rig.reporter.upkeep.sweep(rig.ledger.view()))
     assert not rig.results.deleted()
     assert_hidden()
+
+
+def test_a_sweep_erases_a_deleted_text_from_a_provisional_window_too(client):
+    rig, secret = Rig(client, partitions=1), "Axolotl terrarium for sale"
+    rig.produce([post("regretted", 5, secret), *records(2, 100)[:80]])
+    rig.finish()
+    rig.produce(encode_deletions(["regretted"]))
+    rig.read(0)
+    list(rig.reporter.upkeep.sweep(rig.ledger.view()))
+    keys = rig.ledger.keys
+    packed = [*client.lrange(keys.inbox(START), 0, -1), client.hget(keys.model(START), "sample")]
+    for posts in map(unpack_posts, [*packed, *batches_of(client.hgetall(keys.posts(START)))]):
+        assert len(posts) and secret not in posts["text"].to_list()
+    rig.produce(records(2, 100)[80:])
+    results = rig.finish()
+    assert [window.posts for window in results.windows()] == [101, 100]
+    assert results.posts().filter(id="regretted")["text"].to_list() == [None]
+
+
+def test_a_window_that_is_reported_twice_sends_each_alert_once(client):
+    rig = Rig(client, partitions=1)
+    rig.reporter._courier.nudge = lambda: None
+    RedisOutbox(client, "default").address("http://127.0.0.1/never-called")
+    for first in range(0, 1200, 300):
+        rig.produce(records(4, 300)[first : first + 300])
+        rig.finish()
+    alerts = [json.loads(alert)["id"] for alert in client.lrange(rig.ledger.keys.outbox, 0, -1)]
+    assert alerts and len(alerts) == len(set(alerts))
 
 
 def test_a_mute_is_stored_with_the_first_window_that_it_affects(client):

@@ -97,8 +97,8 @@ def produce(
 
 def late_advice(name: str) -> str:
     return (
-        f"older than the windows that the task {name} has closed, so they get a class and no topic. "
-        "To mine them, create a new task with a --tag, and produce them with that --tag."
+        f"for windows that the task {name} has closed, so they can only join the topics that those already "
+        "have. To mine them, create a new task with a --tag, and produce them with that --tag."
     )
 
 
@@ -112,11 +112,11 @@ def _horizons(deployment: "Deployment") -> dict[str, tuple[int, str | None]]:
     horizons = {}
     with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
         client = deployment.open_redis()
-        for name in Tasks(client).names():
-            ledger = Ledger(client, name)
-            record, closed_until = ledger.view().record, ledger.closed_until()
-            if record.topology == deployment.topology_name and record.state == "running" and closed_until:
-                horizons[name] = closed_until * 1000, record.task.tag
+        for record in Tasks(client).of_topology(deployment.topology_name):
+            if record.state == "running" and (
+                closed_until := Ledger(client, record.task.name).closed_until()
+            ):
+                horizons[record.task.name] = closed_until * 1000, record.task.tag
     return horizons
 
 

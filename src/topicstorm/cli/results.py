@@ -45,7 +45,7 @@ def export(
         raise UsageError("--from reads a folder, so --redis, --wait and --name do not apply. Drop them.")
 
     def read() -> "Results":
-        return FolderResults(folder) if folder else _task_in_redis(source, name, wait)
+        return (FolderResults(folder) if folder else _task_in_redis(source, name, wait)).snapshot()
 
     if csv:
         results = read()
@@ -80,7 +80,7 @@ def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:
     waiter = Waiter(ledger, lambda: nimbus.describe(deployment))
     with Broker(deployment) as broker:
         waiter.until_read(broker.offsets())
-    waiter.until_reported()
+        waiter.until_reported(broker.offsets)
     waiter.until_scored()
 
 
@@ -141,6 +141,7 @@ def _describe(ledger: "Ledger", ends: dict[int, int]) -> Iterator[str]:
     yield f"  Windows without topics yet: {len(summary.open_windows):,}"
     if summary.late > MANY_LATE * summary.used:
         yield f"  {summary.late:,} posts were {late_advice(ledger.name)}"
+    yield from (f"  {note}" for note in summary.notes)
     yield f"  Errors: {len(errors)}"
     for error in errors[-3:]:
         yield printable(f"    {moment(error.at)} {error.component}: {error.message}")

@@ -135,6 +135,7 @@ def _work(
     from topicstorm.settings import Task
     from topicstorm.store.base import Writer
     from topicstorm.store.folder import FolderWriter
+    from topicstorm.store.retention import describe_dropped
     from topicstorm.web.report import write_report
 
     task = Task(**settings)
@@ -169,6 +170,8 @@ def _work(
             else:
                 job.work_through(batches, pick_window="window_seconds" not in settings)
         typer.echo(summarize(writers[-1].results))
+        if redis and out and (dropped := describe_dropped(writers[0].results.summary())):
+            typer.echo("\n".join(["\nThe folder is whole. In Redis:", *dropped]))
         if out:
             write_report(writers[-1].results, out)
             typer.echo(f"\nThe results are in {out}. Open or pass on {out / 'report.html'}")

@@ -18,7 +18,7 @@ def create(name: Name, task: TaskOptions, source: RedisOptions, webhook: Webhook
     """Add a task. A running topology takes it up at once."""
     from topicstorm.settings import Task
     from topicstorm.store.tasks import Tasks
-    from topicstorm.stream.alerting import RedisOutbox
+    from topicstorm.stream.ledger.outbox import RedisOutbox
 
     created = Task(name=name, **task.settings())
     Tasks(source.client()).create(created, topology=source.deployment().topology_name)

@@ -27,7 +27,7 @@ def submit(
     from topicstorm.store.tasks import Tasks
     from topicstorm.storm import nimbus
     from topicstorm.storm.topology import build_topology
-    from topicstorm.stream.alerting import RedisOutbox
+    from topicstorm.stream.ledger.outbox import RedisOutbox
 
     settings, deployment = task.settings(), cluster.deployment()
     if no_task and (settings or webhook):

@@ -23,6 +23,7 @@ class Keys:
         # The topology's own state.
         self.partitions = f"{prefix}partitions"
         self.closed_until = f"{prefix}closed_until"
+        self.provisional = f"{prefix}provisional"
         self.closed_at = f"{prefix}closed_at"
         self.weights = f"{prefix}weights"
         self.log = f"{prefix}log"
@@ -32,16 +33,20 @@ class Keys:
         self.mining = f"{prefix}mining"
         self.mined = f"{prefix}mined"
         self.reporting = f"{prefix}reporting"
+        self.models = f"{prefix}models"
+        self.late_queue = f"{prefix}late_queue"
+        self.told = f"{prefix}told"
+        self.draft = f"{prefix}draft"
         self.outbox = f"{prefix}outbox"
         self.webhook = f"{prefix}webhook"
 
-    def posts(self, window: int) -> str:
+    def posts(self, window: int | str) -> str:
         return f"{self.prefix}posts:{window}"
 
-    def unmined(self, bucket: int) -> str:
+    def unmined(self, bucket: int | str) -> str:
         return f"{self.prefix}late:{bucket}"
 
-    def inbox(self, window: int) -> str:
+    def inbox(self, window: int | str) -> str:
         return f"{self.prefix}inbox:{window}"
 
     def model(self, window: int) -> str:

@@ -1,26 +1,38 @@
 """Results in Redis."""
 
-import secrets
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from datetime import UTC, datetime
+from importlib.resources import files
+from itertools import chain
 from typing import Any
 
-import polars as pl
 from msgspec import json
 from msgspec.structs import replace
 from redis import Redis
 
 from topicstorm.core.errors import UsageError
-from topicstorm.engine.closing import with_answers, without_answers
+from topicstorm.engine.admission import by_window
+from topicstorm.engine.late import add_volumes
 from topicstorm.engine.steering import Action
-from topicstorm.posts import STORED, UNANSWERED, Posts, pack_posts, unpack_posts
+from topicstorm.posts import UNANSWERED, Posts, pack_posts
 from topicstorm.results import ClassFigures, OpenWindow, Receipt, Rejection, Summary, TaskError, Window
 from topicstorm.store import retention
 from topicstorm.store.base import Results, Writer
 from topicstorm.store.keys import TASKS, Keys
-from topicstorm.store.retention import TOPIC_IDS, Commands, queue
+from topicstorm.store.packing import (
+    LATE,
+    TOPIC_IDS,
+    Fields,
+    batches_of,
+    count_posts,
+    pack_answered,
+    unpack_unmined,
+    unpack_window,
+)
+from topicstorm.store.retention import Commands, queue
+from topicstorm.store.snapshot import Snapshot
 from topicstorm.store.tasks import Tasks, decode_record
 
 KEPT_REJECTIONS = 1000
@@ -36,7 +48,18 @@ class RedisResults(Results):
         keys, pipe = self.keys, self.client.pipeline(transaction=False)  # A full Redis refuses transactions.
         pipe.hget(TASKS, self.name).get(keys.classes)
         pipe.hgetall(keys.receipt).hgetall(keys.status).hgetall(keys.open_windows)
-        stored, classes, receipt, status, open_windows = pipe.execute()
+        summary = self._decode_summary(*pipe.execute())
+        summary.notes += retention.describe_dropped(summary)
+        return summary
+
+    def _decode_summary(
+        self,
+        stored: bytes | None,
+        classes: bytes | None,
+        receipt: Fields,
+        status: Fields,
+        open_windows: Fields,
+    ) -> Summary:
         record = decode_record(self.name, stored)
         counts: dict[str, Any] = {name.decode(): int(count) for name, count in receipt.items()}
         summary = Summary(
@@ -52,6 +75,8 @@ class RedisResults(Results):
                 for start, posts in sorted((int(start), int(posts)) for start, posts in open_windows.items())
             ],
             classes=json.decode(classes or b"{}", type=ClassFigures),
+            dropped_posts=int(status.get(b"dropped_posts", 0)),
+            dropped_windows=int(status.get(b"dropped_windows", 0)),
             notes=json.decode(status.get(b"notes", b"[]")),
         )
         start = record.task.start
@@ -61,6 +86,48 @@ class RedisResults(Results):
         elif summary.state == "completed" and summary.open_windows:
             summary.state = "running"
         return summary
+
+    def snapshot(self) -> Snapshot:
+        """What can move is read in one step. A closed window's posts can only go, or gain late ones."""
+        keys = self.keys
+        named = [TASKS, keys.classes, keys.receipt, keys.status, keys.open_windows, keys.windows, keys.kept]
+        named += [keys.late_queue, keys.rejections, keys.deleted, keys.steering]
+        script = files(__package__).joinpath("snapshot.lua").read_text()
+        found = self.client.eval(script, len(named), *named, self.name, keys.inbox(""), keys.posts(""))
+        record, classes, *hashes, documents, latest_posts, kept, waiting, rejections, deleted, steering = (
+            found
+        )
+        receipt, status, open_windows = map(_as_fields, hashes)
+        summary = self._decode_summary(record, classes, receipt, status, open_windows)
+        late_batches = int(status.get(b"late_batches", 0))
+
+        def as_it_was(key: str | bytes) -> Fields:
+            return {
+                field: packed
+                for field, packed in self.client.hgetall(key).items()
+                if not field.startswith(LATE) or int(field.removeprefix(LATE)) <= late_batches
+            }
+
+        windows = {window.start: window for window in (json.decode(one, type=Window) for one in documents)}
+        starts = list(windows)
+        posts = {start: as_it_was(keys.posts(start)) for start in starts[:-1]}
+        posts |= {start: _as_fields(latest_posts) for start in starts[-1:]}
+        unmined = [*(batches_of(as_it_was(key)) for key in self._unmined_keys(kept)), *waiting]
+        # A `run` that is still going keeps its open windows' posts to itself, so only its counter can tell.
+        if summary.origin == "kafka" or summary.state != "running":
+            held = sum(map(count_posts, [*map(batches_of, posts.values()), *unmined]))
+            summary.dropped_posts = summary.used - held
+        summary.notes += retention.describe_dropped(summary)
+        return Snapshot(
+            summary,
+            windows,
+            posts,
+            unmined,
+            [json.decode(item, type=Rejection) for item in rejections],
+            self.errors(),
+            set(map(bytes.decode, deleted)),
+            json.decode(steering or b"[]", type=list[Action]),
+        )
 
     def rejections(self) -> Iterator[Rejection]:
         return (json.decode(item, type=Rejection) for item in self.client.lrange(self.keys.rejections, 0, -1))
@@ -95,24 +162,45 @@ class RedisResults(Results):
         return (int(first[0][1]), int(last[0][1])) if first and last else None
 
     def _window(self, start: int) -> Window | None:
+        return self.stored_window(start)
+
+    def stored_window(self, start: int) -> Window | None:
+        """With the examples that are deleted and not yet erased."""
         documents = self.client.zrangebyscore(self.keys.windows, start, start)
         return json.decode(documents[0], type=Window) if documents else None
 
     def _posts(self, window: int) -> Posts:
-        fields = self.client.hgetall(self.keys.posts(window))
-        if TOPIC_IDS not in fields:
-            return STORED.to_frame()
-        ids = json.decode(fields.pop(TOPIC_IDS))
-        posts = pl.concat(map(unpack_posts, fields.values())).sort("time", "id")
-        return with_answers(posts, ids, posts)
+        return unpack_window(self.client.hgetall(self.keys.posts(window)))
 
     def _unmined_posts(self) -> Iterator[Posts]:
-        for key in self.client.zrange(self.keys.kept, 0, -1):
-            if key.startswith(f"{self.keys.prefix}late:".encode()) and (batches := self.client.hvals(key)):
-                yield without_answers(pl.concat(map(unpack_posts, batches))).sort("time", "id")
-        for start in sorted(map(int, self.client.hkeys(self.keys.open_windows))):
-            if batches := self.client.lrange(self.keys.inbox(start), 0, -1):
-                yield pl.concat(without_answers(unpack_posts(batch)) for batch in batches).sort("time", "id")
+        client, keys = self.client, self.keys
+        inboxes = map(keys.inbox, sorted(map(int, client.hkeys(keys.open_windows))))
+        stored = map(client.hvals, self._unmined_keys(client.zrange(keys.kept, 0, -1)))
+        waiting = (client.lrange(key, 0, -1) for key in (keys.late_queue, *inboxes))
+        return map(unpack_unmined, filter(None, chain(stored, waiting)))
+
+    def _unmined_keys(self, kept: list[bytes]) -> list[bytes]:
+        return [key for key in kept if key.startswith(self.keys.unmined("").encode())]
+
+    def late_additions(self, answered: Mapping[int, Posts]) -> Commands:
+        """The commands that add late posts to their windows. Where there is none, they get no topic."""
+        keys, number = self.keys, int(self.client.hget(self.keys.status, "late_batches") or 0)
+        commands: Commands = []
+        for start, posts in answered.items():
+            number += 1
+            if window := self._window(start):
+                key = keys.posts(start)
+                # Retention may have dropped its earlier posts, and their list of ids with them.
+                ids = json.decode(self.client.hget(key, TOPIC_IDS) or json.encode(_topic_ids(window)))
+                packed = pack_answered(posts, ids)
+                commands += [("HSET", key, TOPIC_IDS, json.encode(ids)), retention.revise(keys)]
+                commands += retention.put_window(keys, add_volumes(window, posts))
+            else:
+                # A key a second: retention drops whole keys, so none may grow large.
+                key, packed = keys.unmined(int(time.time())), pack_posts(posts.select(UNANSWERED))
+            commands += [("HSET", key, b"%b%d" % (LATE, number), packed)]
+            commands += retention.enrol(keys, key, len(packed))
+        return [*commands, ("HSET", keys.status, "late_batches", number)]
 
 
 class RedisWriter(Writer):
@@ -126,6 +214,7 @@ class RedisWriter(Writer):
         self._summary: Summary | None = None
         self._rejections: deque[Rejection] = deque(maxlen=KEPT_REJECTIONS)
         self._deletions: list[str] = []
+        self._latest: tuple[int | None, int] = (None, 0)  # The last window, and its posts that were not kept.
         if task in self._tasks.names() and self._tasks.get(task).origin != "files":
             raise UsageError(
                 f"The task {task!r} in Redis holds a stream's results, which this run would replace. "
@@ -134,22 +223,33 @@ class RedisWriter(Writer):
 
     def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
         assert self._summary is not None
-        task, key = self._summary.task, self._keys.posts(window.start)
-        ids = [topic.topic for topic in window.topics]
-        places = pl.col("topic").cast(pl.Enum(ids)).to_physical().cast(pl.Int32).fill_null(-1)
-        size, halvings = 0, None
-        for index, part in enumerate(posts):
+        task, keys, ids = self._summary.task, self._keys, _topic_ids(window)
+        size, dropped, halvings = 0, 0, None
+        self._write([("UNLINK", keys.draft), ("HSET", keys.draft, TOPIC_IDS, json.encode(ids))])
+        for index, part in enumerate(filter(len, posts)):
             if halvings is None:
-                halvings = retention.halvings(task, retention.weigh(part) / len(part) * window.posts)
-            packed = pack_posts(retention.halve(part, halvings).select(*UNANSWERED, assignment=places))
-            self._write([("HSET", key, index, packed)])
-            size += len(packed)
-        stored = [("HSET", key, TOPIC_IDS, json.encode(ids)), retention.add_window(self._keys, window)]
-        self._write([*stored, *retention.enrol(self._keys, key, size)])
-        self._write(retention.expiry(self.results.client, self._keys, task))
+                halvings = retention.stored_halvings(task, retention.weigh(part) / len(part) * window.posts)
+            packed = pack_answered(kept := retention.halve(part, halvings), ids)
+            self._write([("HSET", keys.draft, index, packed)])
+            size, dropped = size + len(packed), dropped + len(part) - len(kept)
+        key, is_replaced = keys.posts(window.start), window.start == self._latest[0]
+        commands: Commands = [
+            ("RENAME", keys.draft, key),
+            *retention.put_window(keys, window),
+            ("HDEL", keys.kept_bytes, key),
+            *retention.enrol(keys, key, size),
+            *retention.count_dropped(keys, dropped - self._latest[1] * is_replaced),
+            *([retention.revise(keys)] if is_replaced else []),
+        ]
+        self._write(commands)
+        self._latest = window.start, dropped
+        self._write(retention.expiry(self.results.client, keys, task))
+
+    def add_late(self, start: int, posts: Posts) -> None:
+        self._write(self.results.late_additions({start: posts}))
 
     def add_unmined(self, posts: Posts) -> None:
-        self._write(add_late_posts(self._keys, posts))
+        self._write(self.results.late_additions(dict(by_window(posts))))
 
     def add_rejections(self, rejections: Iterable[Rejection]) -> None:
         self._rejections.extend(rejections)
@@ -205,10 +305,12 @@ class RedisWriter(Writer):
         queue(self.results.client.pipeline(), commands).execute()
 
 
-def add_late_posts(keys: Keys, posts: Posts) -> Commands:
-    # A key a second: retention drops whole keys, so none may grow large.
-    key, packed = keys.unmined(int(time.time())), pack_posts(posts.select(UNANSWERED))
-    return [("HSET", key, secrets.token_hex(8), packed), *retention.enrol(keys, key, len(packed))]
+def _topic_ids(window: Window) -> list[str]:
+    return [topic.topic for topic in window.topics]
+
+
+def _as_fields(flat: list[bytes]) -> Fields:
+    return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
 def add_rejections(keys: Keys, rejections: Iterable[Rejection]) -> Commands:

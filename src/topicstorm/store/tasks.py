@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import islice
 from typing import Any
@@ -57,6 +58,13 @@ class Tasks:
 
     def get(self, name: str) -> TaskRecord:
         return decode_record(name, self.client.hget(TASKS, name))
+
+    def of_topology(self, topology: str) -> list[TaskRecord]:
+        records = []
+        for name, stored in self.client.hgetall(TASKS).items():
+            with suppress(UsageError):  # A later release's task is not for us.
+                records.append(decode_record(name.decode(), stored))
+        return [record for record in records if record.topology == topology]
 
     def create(self, task: Task, origin: Origin = "kafka", topology: str | None = None) -> TaskRecord:
         if self.client.hexists(TASKS, task.name):

@@ -14,8 +14,7 @@ from redis import RedisError
 
 from topicstorm.core.deployment import Deployment, redact
 from topicstorm.core.errors import UsageError
-from topicstorm.store.keys import TASKS
-from topicstorm.store.tasks import UnknownTaskError, decode_record
+from topicstorm.store.tasks import Tasks, UnknownTaskError
 from topicstorm.stream.ledger import Ledger, Overtaken
 
 REPEAT_ERROR_SECONDS = 60
@@ -80,13 +79,11 @@ class TaskComponent(Generic[Worker]):
 
     def tasks(self, *, running_only: bool = False) -> list[str]:
         """The names of this topology's tasks. The workers of any others are dropped."""
-        names = []
-        for name, stored in self.redis.hgetall(TASKS).items():
-            with suppress(UsageError):  # A later release's task is not for us.
-                record = decode_record(name.decode(), stored)
-                is_ours = record.topology == self.deployment.topology_name
-                if is_ours and (record.state == "running" or not running_only):
-                    names.append(record.task.name)
+        names = [
+            record.task.name
+            for record in Tasks(self.redis).of_topology(self.deployment.topology_name)
+            if record.state == "running" or not running_only
+        ]
         for name in self._workers.keys() - set(names):
             self.drop_worker(name)
         return names

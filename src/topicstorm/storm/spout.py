@@ -9,7 +9,7 @@ from streamparse import Spout
 from topicstorm.sources.kafka import Broker
 from topicstorm.storm.component import TaskComponent, encode
 from topicstorm.stream.ledger import Ledger
-from topicstorm.stream.measures import cpu_lap
+from topicstorm.stream.ledger.measures import cpu_lap
 from topicstorm.stream.reading import TaskReader
 
 REFRESH_SECONDS = 0.5

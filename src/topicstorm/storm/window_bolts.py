@@ -17,7 +17,7 @@ from streamparse import Bolt
 from topicstorm.sources.kafka import Broker
 from topicstorm.storm.component import TaskComponent
 from topicstorm.stream.assigning import Assigner
-from topicstorm.stream.closing import close_due_windows
+from topicstorm.stream.closing import Closer
 from topicstorm.stream.ledger import Ledger
 from topicstorm.stream.mining import Miner
 from topicstorm.stream.reporting import Reporter
@@ -68,7 +68,7 @@ class WindowBolt(WindowedBolt):
 
     def make_worker(self, ledger: Ledger) -> Step:
         committed: dict[int, int] = {}
-        commit_at = 0.0
+        commit_at, closer = 0.0, Closer(ledger, self._end_offsets)
 
         def step() -> bool:
             nonlocal committed, commit_at
@@ -78,7 +78,7 @@ class WindowBolt(WindowedBolt):
                     with suppress(KafkaError):  # They only show lag to Kafka's own tools.
                         self._broker.commit(f"topicstorm.task.{ledger.name}", offsets)
                         committed = offsets
-            return close_due_windows(ledger, self._end_offsets)
+            return closer.step()
 
         return step
 

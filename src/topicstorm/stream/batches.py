@@ -12,7 +12,7 @@ from topicstorm.posts import pack_posts, unpack_posts
 from topicstorm.results import Rejection
 from topicstorm.settings import Task
 from topicstorm.sources.records import parse_records
-from topicstorm.stream.measures import cpu_lap
+from topicstorm.stream.ledger.measures import cpu_lap
 from topicstorm.windows.clock import CLOCK_POSTS
 
 
@@ -42,7 +42,8 @@ class CleanBatch(Struct):
     stretch: Stretch
     posts: bytes
     stamps: bytes  # Of every record, as 64-bit integers.
-    clock_times: list[int]  # Of the latest posts, this task's or not: they all show that time has passed.
+    clock_times: list[int]  # Of the task's own latest posts.
+    past_end: int  # The posts that are skipped only for being after the task's end.
     skipped: int
     rejections: list[Rejection]
     deletions: list[str]
@@ -60,7 +61,8 @@ def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Reject
         raw.stretch,
         pack_posts(clean_posts(task, selected)),
         stamps.tobytes(),
-        posts["time"].tail(CLOCK_POSTS).to_list(),
+        selected["time"].tail(CLOCK_POSTS).to_list(),
+        0 if task.end is None else len(select_posts(task.replace(start=task.end, end=None), posts)),
         parsed.skipped + len(posts) - len(selected),
         list(parsed.rejections.values()),
         parsed.deletions,

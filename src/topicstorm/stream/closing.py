@@ -1,70 +1,126 @@
-"""Closing windows. Once `closed_until` has passed a window, no transaction adds a post to it."""
+"""Deciding when windows close."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from topicstorm.store.retention import Commands
-from topicstorm.store.tasks import Tasks
-from topicstorm.stream.ledger import Ledger, Position, View, now_ms
-from topicstorm.stream.measures import add_cpu, cpu_lap
-from topicstorm.windows.clock import ended_windows, stream_time
+from topicstorm.engine.closing import Due, windows_due
+from topicstorm.settings import Task
+from topicstorm.store.retention import window_limit
+from topicstorm.store.tasks import TaskRecord, Tasks
+from topicstorm.stream.ledger import Ledger, Position, now_ms
+from topicstorm.stream.ledger.windows import Closings
+from topicstorm.windows.clock import MAJORITY, PartitionClock, ended_windows, stream_time
+from topicstorm.windows.spans import window_end, window_start
 
 # Posts in no order of time open windows and close none. Past either limit, the earliest is closed.
 MAX_OPEN_WINDOWS = 50_000
-MAX_OPEN_BUDGETS = 8
+MAX_FULL_WINDOWS = 4  # All the open ones together may weigh as much as this many of the largest allowed.
+PAUSE_MS = 10_000  # With everything read and no post for this long, the input has paused.
 
 
-def close_due_windows(ledger: Ledger, end_offsets: Callable[[], Mapping[int, int]]) -> bool:
-    """Say whether any closed."""
-    view, positions = ledger.view(), ledger.positions()
-    task, open_windows = view.task, _open_windows(ledger)
-    if view.record.state != "running":
-        return close_windows(ledger, view, open_windows)
-    if not open_windows and task.end is None:
+class _Reading(NamedTuple):
+    time: int | None  # The stream's.
+    is_paused: bool
+
+
+@dataclass(frozen=True)
+class _Look:
+    """The partitions' clocks, and the end offsets that Kafka gave just afterwards."""
+
+    era: object
+    clocks: dict[int, PartitionClock]
+    ends: Mapping[int, int]
+    at: int
+
+    def reading(self, positions: Mapping[int, Position]) -> _Reading:
+        """As of then. A partition was caught up if what it still had to read held no post of the task's."""
+        read = self.read_partitions(positions)
+        caught_up = {key for key in read if positions.get(key, Position()).clock == self.clocks[key]}
+        arrivals = [clock.posts[-1][0] for clock in self.clocks.values() if clock.posts]
+        is_paused = caught_up == self.ends.keys() and self.at - max(arrivals, default=0) >= PAUSE_MS
+        return _Reading(stream_time(self.clocks, caught_up, self.at), is_paused)
+
+    def read_partitions(self, positions: Mapping[int, Position]) -> set[int]:
+        return {key for key, end in self.ends.items() if positions.get(key, Position()).offset >= end}
+
+
+class Closer:
+    def __init__(self, ledger: Ledger, end_offsets: Callable[[], Mapping[int, int]]) -> None:
+        self._ledger, self._closings, self._end_offsets = ledger, Closings(ledger), end_offsets
+        self._earlier: _Look | None = None
+
+    def step(self) -> bool:
+        """Say whether any window closed."""
+        ledger, view = self._ledger, self._ledger.view()
+        task, positions = view.task, ledger.positions()
+        open_windows, provisional = _open_windows(ledger), ledger.provisional()
+        if view.record.state != "running":
+            due = Due(list(open_windows), None)
+        elif open_windows.keys() <= {provisional} and task.end is None:
+            return False
+        else:
+            reading = self._read_clocks(view.era, positions)
+            if _is_over(task, reading, positions):
+                Tasks(ledger.client).change(ledger.name, _completed)
+                return self.step()
+            if reading.time is not None:
+                self._closings.set_watermark(view, reading.time)
+            due = _windows_due(task, open_windows, reading, provisional)
+        if not due.final and due.provisional in (None, provisional):
+            return False
+        self._closings.close(view, *due)
+        return True
+
+    def _read_clocks(self, era: object, positions: Mapping[int, Position]) -> _Reading:
+        # Asked after the clocks were read, so that no post older than those clocks is missing from them.
+        ends = self._end_offsets()
+        looks = [_Look(era, {key: positions.get(key, Position()).clock for key in ends}, ends, now_ms())]
+        # On a topic that is busy with other tags, no partition is ever at its end. An earlier look can tell.
+        if (earlier := self._earlier) and earlier.era == era and earlier.ends.keys() == ends.keys():
+            looks.append(earlier)
+        if len(looks) == 1 or looks[1].read_partitions(positions) == ends.keys():
+            self._earlier = looks[0]
+        times, pauses = zip(*(look.reading(positions) for look in looks), strict=True)
+        return _Reading(max((time for time in times if time is not None), default=None), any(pauses))
+
+
+def _windows_due(task: Task, open_windows: dict[int, int], reading: _Reading, provisional: int | None) -> Due:
+    # The only open window closes provisionally, which loses nothing, so a pause can go by the wall clock.
+    time = now_ms() if reading.is_paused and len(open_windows) == 1 else reading.time
+    due, limit = windows_due(task, open_windows, time, provisional), window_limit(task)
+    weight = sum(min(weight, limit) for weight in open_windows.values())
+    if not due.final and (len(open_windows) > MAX_OPEN_WINDOWS or weight > MAX_FULL_WINDOWS * limit):
+        return Due([min(open_windows)], None)
+    return due
+
+
+def _is_over(task: Task, reading: _Reading, positions: Mapping[int, Position]) -> bool:
+    """Whether the task's own clock has passed its end, or its posts have stopped and later ones have come."""
+    if task.end is None:
         return False
-    # Asked after the clocks were read, so that a post older than those clocks cannot be missing from them.
-    ends = end_offsets()
-    stored = {partition: positions.get(partition, Position()) for partition in ends}
-    caught_up = {partition for partition, position in stored.items() if position.offset >= ends[partition]}
-    time = stream_time({key: position.clock for key, position in stored.items()}, caught_up, now_ms())
-    due = ended_windows(task, open_windows, time)
-    budget = task.keep_posts_mb * 1e6
-    held = sum(min(weight, budget) for weight in open_windows.values())
-    if len(open_windows) > MAX_OPEN_WINDOWS or held > MAX_OPEN_BUDGETS * budget:
-        due = due or [min(open_windows)]
-    if task.end is not None and ended_windows(task, [task.end - task.window_seconds], time):
-        Tasks(ledger.client).change(ledger.name, lambda record: replace(record, state="completed"))
-    if time is not None:
-        cpu = add_cpu(ledger.keys, {"window": cpu_lap()})
-        ledger.commit(view, lambda: [("HSET", ledger.keys.status, "watermark", time), *cpu])
-    return close_windows(ledger, view, due)
+    has_moved_on = reading.is_paused and sum(at.past_end for at in positions.values()) >= MAJORITY
+    last = window_start(task, task.end * 1000 - 1)
+    return bool(ended_windows(task, [last], now_ms() if has_moved_on else reading.time))
 
 
-def close_ended_windows(ledger: Ledger) -> None:
-    """Close every window that has ended by the wall clock, whatever the stream's own time."""
-    view = ledger.view()
-    latest = now_ms() // 1000 - view.task.window_seconds
-    close_windows(ledger, view, [start for start in _open_windows(ledger) if start <= latest])
+def _completed(record: TaskRecord) -> TaskRecord:
+    return replace(record, state="completed") if record.state == "running" else record
 
 
-def close_windows(ledger: Ledger, view: View, starts: Iterable[int]) -> bool:
-    keys, starts = ledger.keys, list(starts)
+def close_ended_windows(ledger: Ledger, latest: int) -> None:
+    """Close the windows up to `latest` that have ended by the wall clock, whatever the stream's own time.
 
-    def prepare() -> Commands:
-        until, was = max(starts) + view.task.window_seconds, ledger.closed_until()
-        closing = [start for start in starts if was is None or start >= was]
-        stamps = (item for start in closing for item in (start, now_ms()))
-        commands: Commands = [
-            ("SET", keys.closed_until, until),
-            ("HSET", keys.closed_at, *stamps),
-            ("HSETNX", keys.status, "watermark", until * 1000),  # If they close before any clock was read.
-        ]
-        return commands if closing else []
-
-    if starts:
-        ledger.commit(view, prepare, keys.closed_until)
-    return bool(starts)
+    Every post that was sent before those of `latest` must have been read. That window is only provisional.
+    """
+    view, now = ledger.view(), now_ms() // 1000
+    ended = [w for w in _open_windows(ledger) if w <= latest and window_end(view.task, w) <= now]
+    if view.record.state == "running" and latest in ended:
+        Closings(ledger).close(view, ended[:-1], latest)
+    else:
+        Closings(ledger).close(view, ended, None)
 
 
 def _open_windows(ledger: Ledger) -> dict[int, int]:

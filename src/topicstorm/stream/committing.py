@@ -5,23 +5,22 @@ from contextlib import contextmanager, suppress
 from functools import cache
 
 import numpy as np
-from msgspec import json, structs
 
-from topicstorm.engine.admission import Admission, admit, by_window, teach_correction
+from topicstorm.engine.admission import admit, by_window, teach_correction
 from topicstorm.engine.steering import Action, corrections_due
-from topicstorm.posts import WAITING, Posts, pack_posts, unpack_posts
-from topicstorm.store import retention
-from topicstorm.store.redis import add_late_posts, add_rejections
-from topicstorm.store.retention import Commands
+from topicstorm.posts import unpack_posts
+from topicstorm.results import Receipt
 from topicstorm.stream.batches import CleanBatch, Stretch
 from topicstorm.stream.learning import Learning
-from topicstorm.stream.ledger import Ledger, Overtaken, Position, View, now_ms
-from topicstorm.stream.measures import add_cpu, cpu_lap, observe
+from topicstorm.stream.ledger import Commands, Ledger, Overtaken, Position, View, now_ms
+from topicstorm.stream.ledger.intake import Intake
+from topicstorm.stream.ledger.lessons import Lessons
+from topicstorm.stream.ledger.measures import cpu_lap
 
 
 class Committer:
     def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+        self._ledger, self._intake, self._lessons = ledger, Intake(ledger), Lessons(ledger)
         self._learning: Learning | None = None
 
     def commit(self, batch: CleanBatch) -> bool:
@@ -39,18 +38,10 @@ class Committer:
                 return self._publish(self._ledger.view())
 
     def _publish(self, view: View) -> None:
-        ledger = self._ledger
         with self._learn(view) as learning:
-            for position, action in corrections_due(view.actions, self._taught()):
+            for position, action in corrections_due(view.actions, self._lessons.taught()):
                 self._teach(view, learning, position, action)
-            version = f"{learning.entry}.{view.record.steered}".encode()
-            if ledger.client.hget(ledger.keys.status, "figures") != version:
-                figures = json.encode(learning.classifier.figures())
-                commands: Commands = [
-                    ("SET", ledger.keys.classes, figures),
-                    ("HSET", ledger.keys.status, "figures", version),
-                ]
-                ledger.commit(view, lambda: commands)
+            self._lessons.publish(view, learning.entry, learning.classifier.figures)
 
     @contextmanager
     def _learn(self, view: View) -> Iterator[Learning]:
@@ -68,7 +59,7 @@ class Committer:
         return position if position.offset == stretch.start else None
 
     def _commit(self, view: View, learning: Learning, batch: CleanBatch) -> None:
-        ledger, keys, stretch = self._ledger, self._ledger.keys, batch.stretch
+        ledger, intake, stretch = self._ledger, self._intake, batch.stretch
         admission = admit(
             unpack_posts(batch.posts),
             learning.seen,
@@ -76,83 +67,48 @@ class Committer:
             skipped=batch.skipped,
             rejected=len(batch.rejections),
         )
-        posts, post_keys = admission.posts, admission.posts["key"].to_numpy()
-        place = cache(lambda closed_until: self._place(view, admission, closed_until))
+        post_keys = admission.posts["key"].to_numpy()
 
-        place(
-            ledger.closed_until()
-        )  # Before the transaction, which other processes can overtake while it lasts.
+        @cache
+        def place(closed_until: int | None) -> tuple[Commands, list[int], Receipt]:
+            timely, late, receipt = admission.split(closed_until)
+            parts = dict(by_window(timely))
+            return intake.into_inboxes(view.task, parts) + intake.into_late_queue(late), list(parts), receipt
+
+        # Before the transaction, which other processes can overtake while it lasts.
+        place(ledger.closed_until())
         own_cpu = max(cpu_lap() - learning.sharing_cpu, 0)
 
         def prepare() -> Commands:
             position = self._position(ledger.view(), stretch)
             if position is None or np.isin(learning.catch_up(), post_keys).any():
                 raise Overtaken  # Another process has just committed this batch, or one of its posts.
-            placed, now = place(ledger.closed_until()), now_ms()
-            advanced = Position(stretch.end, position.clock.advanced(batch.clock_times, now))
+            (placed, joined, receipt), now = place(ledger.closed_until()), now_ms()
+            clock = position.clock.advanced(batch.clock_times, now)
+            advanced = Position(stretch.end, clock, position.past_end + batch.past_end)
             return [
                 *placed,
+                *intake.reopening(joined),
+                *intake.hiding(batch.deletions, joined),
                 *learning.append(admission.lesson, post_keys),
-                *add_rejections(keys, batch.rejections),
-                *self._hide(batch.deletions, posts),
-                ("HSET", keys.partitions, stretch.partition, json.encode(advanced)),
-                ("HSET", keys.status, "updated", now),
-                *observe(keys, "post_latency", (now - np.frombuffer(batch.stamps, np.int64)) / 1000),
-                *add_cpu(keys, batch.cpu | {"classify": own_cpu, "share": learning.sharing_cpu}),
+                *intake.accounting(stretch.partition, advanced, receipt, batch.rejections),
+                *intake.measuring(
+                    (now - np.frombuffer(batch.stamps, np.int64)) / 1000,
+                    batch.cpu | {"classify": own_cpu, "share": learning.sharing_cpu},
+                ),
             ]
 
-        ledger.commit(view, prepare, keys.log, keys.closed_until)
+        intake.commit(view, prepare)
         learning.applied(post_keys)
         learning.sharing_cpu = 0
 
-    def _place(self, view: View, admission: Admission, closed_until: int | None) -> Commands:
-        """Put each post in its window's inbox, or among the late ones."""
-        keys = self._ledger.keys
-        timely, late, receipt = admission.split(closed_until)
-        counts = structs.asdict(receipt)
-        commands: Commands = [
-            ("HINCRBY", keys.receipt, name, count) for name, count in counts.items() if count
-        ]
-        if len(late):
-            commands += add_late_posts(keys, late)
-        if parts := dict(by_window(timely)):
-            weights = self._ledger.client.hmget(keys.weights, list(parts))
-            for (start, part), weight in zip(parts.items(), weights, strict=True):
-                kept = retention.halve(part, retention.halvings(view.task, int(weight or 0)))
-                commands += [
-                    ("RPUSH", keys.inbox(start), pack_posts(kept.select(WAITING))),
-                    ("HINCRBY", keys.open_windows, start, len(part)),
-                    ("HINCRBY", keys.weights, start, retention.weigh(part)),
-                ]
-        return commands
-
-    def _hide(self, deletions: list[str], posts: Posts) -> Commands:
-        """A deletion is remembered until a window later than any that may hold its post is reported."""
-        if not deletions:
-            return []
-        latest = max(
-            [*self._ledger.pending(), *posts["window"].unique()], default=self._ledger.closed_until()
-        )
-        scored = (
-            item for post in deletions for item in (now_ms() // 1000 if latest is None else latest, post)
-        )
-        return [("ZADD", self._ledger.keys.deleted, *scored)]
-
-    def _taught(self) -> set[int]:
-        return set(map(int, self._ledger.client.smembers(self._ledger.keys.taught)))
-
     def _teach(self, view: View, learning: Learning, position: int, action: Action) -> None:
-        ledger = self._ledger
-        lesson = teach_correction(view.task, learning.classifier, action, ledger.results.posts(action.window))
+        stored = self._ledger.results.posts(action.window)
+        lesson = teach_correction(view.task, learning.classifier, action, stored)
 
-        def prepare() -> Commands:
-            if (position in self._taught()) != action.undone:
-                raise Overtaken
+        def log() -> Commands:
             learning.catch_up()
-            return [
-                ("SREM" if action.undone else "SADD", ledger.keys.taught, position),
-                *learning.append(lesson),
-            ]
+            return learning.append(lesson)
 
-        ledger.commit(view, prepare, ledger.keys.log)
+        self._lessons.commit_correction(view, position, action.undone, log)
         learning.applied()

@@ -2,10 +2,13 @@
 
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 
 from topicstorm.core.errors import ServiceError
 from topicstorm.stream.closing import close_ended_windows
-from topicstorm.stream.ledger import Ledger
+from topicstorm.stream.ledger import Ledger, Overtaken
+from topicstorm.stream.ledger.lessons import Lessons
+from topicstorm.stream.ledger.windows import Closings
 
 STALL_SECONDS = 600
 CHECK_SECONDS = 5
@@ -27,18 +30,25 @@ class Waiter:
         ledger = self._ledger
         self._until_none(lambda: sum(lag(ledger, ends).values()) * (ledger.view().record.state == "running"))
 
-    def until_reported(self) -> None:
-        """Close every window that has ended, and wait for its topics."""
-        close_ended_windows(self._ledger)
-        closed = self._ledger.unreported().keys()
-        self._until_none(lambda: len(closed & self._ledger.pending().keys()))
+    def until_reported(self, end_offsets: Callable[[], Mapping[int, int]]) -> None:
+        """Close every window that has ended, and wait for its topics and for those of the late posts."""
+        ledger, closings = self._ledger, Closings(self._ledger)
+        while pending := ledger.pending():
+            # Where one partition was read ahead, the others hold older posts, which must not be late.
+            self.until_read(end_offsets())
+            with suppress(Overtaken):
+                close_ended_windows(ledger, max(pending))
+                break
+        closed = closings.unfinished()
+        self._until_none(lambda: len(closed & closings.unfinished()))
+        queued, _ = ledger.late_weights()
+        self._until_none(lambda: max(queued - ledger.late_weights()[1], 0))
 
     def until_scored(self) -> None:
         """Wait for class figures that cover every batch so far."""
-        client, keys = self._ledger.client, self._ledger.keys
-        learned = client.xrevrange(keys.log, count=1)
-        entry = int(learned[0][0].split(b"-")[0]) if learned else 0
-        self._until_none(lambda: max(entry - int(float(client.hget(keys.status, "figures") or 0)), 0))
+        lessons = Lessons(self._ledger)
+        entry = lessons.last_entry()
+        self._until_none(lambda: max(entry - lessons.last_published(), 0))
 
     def _until_none(self, remaining: Callable[[], int]) -> None:
         seen, moved_at, check_at = None, 0.0, 0.0

@@ -15,7 +15,7 @@ from topicstorm.sources.kafka import Broker
 from topicstorm.store.tasks import Tasks
 from topicstorm.stream.health import lag
 from topicstorm.stream.ledger import Ledger
-from topicstorm.stream.measures import read_histogram
+from topicstorm.stream.ledger.measures import read_histogram
 
 COUNTERS = {
     "records": "Records read, by what became of them.",
@@ -86,7 +86,7 @@ class StreamCollector(Collector):
 def _of_task(
     ledger: Ledger, ends: dict[int, int], histograms: dict[str, HistogramMetricFamily]
 ) -> Iterator[Sample]:
-    client, keys, summary, measured = ledger.client, ledger.keys, ledger.results.summary(), ledger.measures()
+    summary, measured = ledger.results.summary(), ledger.measures()
     yield "task_state", {"state": summary.state}, 1
     for outcome in ("used", "duplicate", "skipped", "rejected"):
         yield "records", {"outcome": outcome}, getattr(summary, outcome)
@@ -105,13 +105,11 @@ def _of_task(
     yield "last_window_timestamp_seconds", {}, ledger.last_window()
     unreported = len(ledger.unreported())
     yield "unreported_windows", {}, unreported
-    yield "open_windows", {}, len(summary.open_windows) - unreported
+    yield "open_windows", {}, max(len(summary.open_windows) - unreported, 0)
     yield "rolling_accuracy", {}, summary.classes.rolling_accuracy
     yield "macro_f1", {}, summary.classes.macro_f1
     yield "model_size", {"part": "terms"}, summary.classes.model_terms
     yield "model_size", {"part": "classes"}, len(summary.classes.volumes)
     yield "model_size", {"part": "hybrid_hashtags"}, len(summary.classes.hybrid_hashtags)
-    yield "stored_bytes", {"part": "classifier"}, client.hstrlen(keys.snapshot, "state")
-    yield "stored_bytes", {"part": "miner"}, client.hstrlen(keys.mining, "state")
-    yield "stored_bytes", {"part": "tracker"}, client.strlen(keys.reporting)
-    yield "stored_bytes", {"part": "posts"}, sum(map(int, client.hvals(keys.kept_bytes)))
+    for part, size in ledger.stored_bytes().items():
+        yield "stored_bytes", {"part": part}, size

@@ -21,6 +21,7 @@ LINGER_SECONDS = 0.06  # How long a few records wait for more.
 IN_FLIGHT = 3
 MAX_BACK_OFF_SECONDS = 5
 CROWDED_WINDOWS = 500
+CROWDED_WEIGHT = 128e6
 
 _attempts = count()
 
@@ -145,16 +146,12 @@ class TaskReader:
 
     def _held_partitions(self, view: View, positions: dict[int, Position], ends: dict[int, int]) -> set[int]:
         """While too much awaits mining: all of them if it is closed, or else those that run ahead."""
-        budget = view.task.keep_posts_mb * 1e6
 
         def crowded(windows: dict[int, int]) -> bool:
-            weights = list(windows.values())
-            return (
-                len(weights) > CROWDED_WINDOWS
-                or sum(min(weight, budget) for weight in weights[1:]) > budget / 2
-            )
+            return len(windows) > CROWDED_WINDOWS or sum(list(windows.values())[1:]) > CROWDED_WEIGHT
 
-        if crowded(self._ledger.unreported()):
+        queued, settled = self._ledger.late_weights()
+        if crowded(self._ledger.unreported()) or queued - settled > CROWDED_WEIGHT:
             return set(positions)
         unread = [position.clock.time for key, position in positions.items() if position.offset < ends[key]]
         if not unread or not crowded(self._ledger.pending()):

@@ -30,6 +30,7 @@ _EXACT_DIGITS = 15  # A spreadsheet rounds a longer number, and so a post's id.
 
 
 def write_tables(results: Results, folder: Path) -> None:
+    results = results.snapshot()
     paths = {table: folder / f"{table}.csv" for table in COLUMNS}
     for table, path in paths.items():
         if path.exists():
@@ -46,7 +47,7 @@ def write_tables(results: Results, folder: Path) -> None:
 
 def render_table(results: Results, table: str) -> Iterator[bytes]:
     """Its parts in order, so that a million posts are never in memory at once."""
-    rows = _posts(results) if table == "posts" else _of_windows(results, table)
+    rows = _posts(results.snapshot()) if table == "posts" else _of_windows(results, table)
     columns = COLUMNS[table].split()
     yield _header(table)
     while some := list(islice(rows, 5000)):

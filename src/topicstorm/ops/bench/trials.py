@@ -20,7 +20,7 @@ from topicstorm.storm import nimbus
 from topicstorm.storm.topology import build_topology
 from topicstorm.stream.health import Waiter
 from topicstorm.stream.ledger import Ledger
-from topicstorm.stream.measures import read_histogram
+from topicstorm.stream.ledger.measures import read_histogram
 from topicstorm.stream.producing import send_posts
 
 
@@ -107,7 +107,7 @@ class _Rig:
         waiter, ends, posts = self._waiter(ledger), self._broker.offsets(), len(self._backlog)
         redis_before, started = self._redis_cpu(), time.monotonic()
         waiter.until_read(ends)
-        waiter.until_reported()
+        waiter.until_reported(self._broker.offsets)
         elapsed, redis = time.monotonic() - started, self._redis_cpu() - redis_before
         waiter.until_scored()
         measured = ledger.measures()
@@ -130,7 +130,7 @@ class _Rig:
         trial.achieved_rate = total / (time.monotonic() - started)
         waiter = self._waiter(ledger)
         waiter.until_read(self._broker.offsets())
-        waiter.until_reported()
+        waiter.until_reported(self._broker.offsets)
         measured = Counter(ledger.measures())
         measured.subtract(Counter(before))
         trial.post_latency = _latency(measured, "post_latency")

@@ -1,4 +1,4 @@
-"""One task's durable state in Redis, and the transactions that change it."""
+"""What every step reads of a task, and the transaction that every step ends in."""
 
 import time
 import traceback
@@ -32,6 +32,7 @@ class Position(Struct, frozen=True):
 
     offset: int = 0
     clock: PartitionClock = field(default_factory=PartitionClock)
+    past_end: int = 0  # Posts that were skipped only for being after the task's end.
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,13 @@ class Ledger:
         stored = self.client.get(self.keys.closed_until)
         return None if stored is None else int(stored)
 
+    def provisional(self) -> int | None:
+        """The open window that is to be reported as it stands, or has been. More posts reopen it."""
+        start, closed_until = self.client.mget(self.keys.provisional, self.keys.closed_until)
+        return None if start is None or (closed_until and int(start) < int(closed_until)) else int(start)
+
     def pending(self) -> dict[int, int]:
-        """The weight of each window that has posts and no report yet, earliest first."""
+        """The weight of each window that has posts and no final report yet, earliest first."""
         return dict(
             sorted((int(w), int(weight)) for w, weight in self.client.hgetall(self.keys.weights).items())
         )
@@ -104,6 +110,11 @@ class Ledger:
         closed_until = self.closed_until()
         return {} if closed_until is None else {w: n for w, n in self.pending().items() if w < closed_until}
 
+    def late_weights(self) -> tuple[int, int]:
+        """Of all the late posts that were ever queued for their topics, and of those that have left."""
+        queued, settled = self.client.hmget(self.keys.status, "late_queued", "late_settled")
+        return int(queued or 0), int(settled or 0)
+
     def last_window(self) -> int | None:
         """The start of the latest reported window."""
         latest = self.client.zrange(self.keys.windows, -1, -1, withscores=True)
@@ -111,6 +122,15 @@ class Ledger:
 
     def measures(self) -> dict[str, float]:
         return {name.decode(): float(value) for name, value in self.client.hgetall(self.keys.metrics).items()}
+
+    def stored_bytes(self) -> dict[str, int]:
+        client, keys = self.client, self.keys
+        return {
+            "classifier": client.hstrlen(keys.snapshot, "state"),
+            "miner": client.hstrlen(keys.mining, "state"),
+            "tracker": client.strlen(keys.reporting),
+            "posts": sum(map(int, client.hvals(keys.kept_bytes))),
+        }
 
     def add_error(self, component: str, error: BaseException) -> None:
         message = redact(f"{type(error).__name__}: {error}")[:2000]

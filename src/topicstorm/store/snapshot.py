@@ -1,0 +1,58 @@
+"""A task's results as Redis held them at one moment."""
+
+from collections.abc import Callable, Iterator, Set
+from dataclasses import dataclass
+
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.steering import Action
+from topicstorm.posts import Posts
+from topicstorm.results import Rejection, Summary, TaskError, Window
+from topicstorm.store.base import Results
+from topicstorm.store.packing import Fields, unpack_unmined, unpack_window
+
+
+@dataclass
+class Snapshot(Results):
+    """Its posts stay packed until they are asked for."""
+
+    held_summary: Summary
+    documents: dict[int, Window]  # Oldest first.
+    window_posts: dict[int, Fields]
+    unmined: list[list[bytes]]
+    held_rejections: list[Rejection]
+    held_errors: list[TaskError]
+    held_deletions: Set[str]
+    actions: list[Action]
+
+    def summary(self) -> Summary:
+        return self.held_summary
+
+    def span(self) -> tuple[int, int] | None:
+        return (min(self.documents), max(self.documents)) if self.documents else None
+
+    def rejections(self) -> Iterator[Rejection]:
+        return iter(self.held_rejections)
+
+    def errors(self) -> list[TaskError]:
+        return self.held_errors
+
+    def deleted(self) -> Set[str]:
+        return self.held_deletions
+
+    def steering(self) -> list[Action]:
+        return self.actions
+
+    def _windows(self, after: int | None) -> list[Window]:
+        return [window for start, window in self.documents.items() if after is None or start > after]
+
+    def _window(self, start: int) -> Window | None:
+        return self.documents.get(start)
+
+    def _posts(self, window: int) -> Posts:
+        return unpack_window(self.window_posts.get(window, {}))
+
+    def _unmined_posts(self) -> Iterator[Posts]:
+        return (unpack_unmined(batches) for batches in self.unmined if batches)
+
+    def _edit_steering(self, edit: Callable[[list[Action]], None]) -> None:
+        raise UsageError("A snapshot cannot be steered. Steer its task.")
