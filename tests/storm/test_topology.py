@@ -3,7 +3,9 @@
 import json
 import re
 import shutil
+import signal
 import subprocess
+from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode
 from urllib.request import urlopen
@@ -143,10 +145,64 @@ def test_prometheus_scrapes_every_metric_that_the_rules_and_the_dashboard_use(si
             process.wait()
 
 
+def test_a_file_produced_again_is_duplicates_and_files_that_share_ids_are_not(site, source, tmp_path):
+    assert "late" not in site("produce", source, "--tag", "town").stderr
+    when = "2024-01-01T07:30:00Z"
+    files = {
+        "no_ids.csv": f"text,created_at\nThe river is rising,{when}\nThe river is rising,{when}\n",
+        "first.csv": f"id,text,created_at\n1,Trains are late,{when}\n2,Buses are full,{when}\n",
+        "second.csv": f"id,text,created_at\n1,The museum opens,{when}\n2,The band plays,{when}\n",
+    }
+    for name in (*files, "no_ids.csv"):
+        (tmp_path / name).write_text(files[name])
+        site("produce", tmp_path / name)
+    site("export", "--out", tmp_path / "out", "--wait", "--name", site.name)
+    results = topicstorm.open_results(tmp_path / "out")
+    assert receipt(results) == {"used": 24_006, "duplicate": 24_002, "skipped": 0, "rejected": 1, "late": 0}
+    assert results.windows()[-1].posts == 3006
+
+
 def test_produce_and_status_say_when_posts_are_late(site, tmp_path):
     old = write_lines(tmp_path / "old.jsonl", records(1, 500, start=START - 48 * HOUR, seed=1))
     assert "500 of them are older than the windows" in site("produce", old).stderr
     eventually(lambda: "500 posts were older than the windows" in site("status").stdout)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGINT])
+def test_a_live_producer_sends_all_that_it_took_before_a_signal_ends_it(make_site, number):
+    site, lines = make_site(), [line + b"\n" for line in records(1, 200)]
+    command = [COMMAND, "produce", "-", "--follow", "--config", site.config]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as producer:
+        with Broker(site.deployment) as broker:
+            broker.create_topics()
+            for part in (lines[:100], lines[100:]):
+                eventually(lambda: sum(broker.offsets().values()) == lines.index(part[0]))  # noqa: B023
+                producer.stdin.write(b"".join(part))
+                producer.stdin.flush()
+            producer.send_signal(number)
+            assert producer.wait(60) == 0
+            assert sum(broker.offsets().values()) == 200
+        assert b"Sent 200 posts" in producer.stdout.read()
+
+
+def test_exports_during_a_backfill_are_whole_and_move_no_post(site, tmp_path):
+    name, posts = "backfill", records(2, 3000, seed=2)
+    source = write_lines(tmp_path / "backfill.jsonl", posts)
+    site("tasks", "create", name, "--window", "1h", "--tag", name, "--keep-posts-mb", 0.3)
+    command = [COMMAND, "produce", source, "--tag", name, "--rate", "600", "--config", site.config]
+    with subprocess.Popen(command) as producer:
+        for turn in count():
+            is_done = producer.poll() is not None
+            site("export", "--out", tmp_path / str(turn), "--wait", "--name", name)
+            results = topicstorm.open_results(tmp_path / str(turn))
+            assert len(results.posts()) + results.summary().dropped_posts == results.summary().used
+            if is_done:
+                break
+    assert receipt(results)["late"] == 0
+    assert mined(results)[0] == mined(topicstorm.run(source, window="1h"))[0]
+    missing = f"{results.summary().dropped_posts:,} of the 6,000 posts are missing"
+    assert missing in site("status").stdout
+    site("tasks", "delete", name, "--yes")
 
 
 def test_export_does_not_wait_for_a_topology_that_is_gone(site, source, tmp_path):

@@ -5,7 +5,7 @@ import subprocess
 
 from playwright.sync_api import expect
 
-from tests.support import post
+from tests.support import post, records, topicstorm, write_lines
 from tests.web.conftest import FORMULA, HOSTILE_CLASS, served
 from tests.web.walks import card, open_tab, walk_steering, walk_views
 
@@ -27,6 +27,17 @@ def test_surges_gaps_and_thin_windows_are_shown(page, url):
     expect(page.locator(".evidence").first).to_contain_text("were expected")
     open_tab(page, "Flow")
     expect(page.locator(".legend")).to_have_text("surgethin windowmissing window")
+
+
+def test_every_view_says_what_retention_dropped(page, redis_url, tmp_path):
+    source = write_lines(tmp_path / "posts.jsonl", records(3, 100))
+    topicstorm("run", source, "--window", "1h", "--keep-windows", 1, "--redis", redis_url)
+    with served("serve", "--redis", redis_url) as url:
+        page.goto(url)
+        expect(page.locator("main")).to_contain_text("Retention has dropped 2 windows and 200 posts.")
+        page.get_by_role("link", name="What is kept").click()
+        expect(page.locator("main")).to_contain_text("keeps the latest 1 (--keep-windows)")
+        page.goto("about:blank")
 
 
 def test_posts_are_searched_and_shown_as_text(page, url):

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -17,7 +17,6 @@ from topicstorm.cli.terminal import printable, show_progress
 from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
-    from topicstorm.core.deployment import Deployment
     from topicstorm.posts import Posts
     from topicstorm.sources.records import Batch
 
@@ -35,7 +34,7 @@ def produce(
 
     from topicstorm.sources.kafka import Broker, encode_deletions
     from topicstorm.sources.ordering import SortedPosts
-    from topicstorm.stream.producing import send_posts, without_places
+    from topicstorm.stream.producing import LateCounter, send_posts, without_places
 
     if rate is not None and not rate > 0:
         raise UsageError(f"--rate is {rate}. Give a number of posts a second above 0.")
@@ -73,51 +72,29 @@ def produce(
                 progress("Reading", ordered.count, None)
             total = ordered.count
             parts = ordered if ordered.timed else (posts.with_columns(time=None) for posts in ordered)
-        horizons = _horizons(deployment)
-        late = dict.fromkeys(horizons, 0)
-        tagged = (
-            without_places(posts, files).with_columns(pl.col("tag").fill_null(pl.lit(tag))) for posts in parts
-        )
-        for posts in send_posts(broker, tagged, rate):
+        late = LateCounter(deployment)
+        # A file's places name the same posts whenever it is sent. A pipe's start again with each run.
+        is_pipe = live or (files == ["-"] and not ordered.timed)
+        identified = (without_places(posts, files[0]) for posts in parts) if is_pipe else parts
+        tagged = (posts.with_columns(pl.col("tag").fill_null(pl.lit(tag))) for posts in identified)
+        for posts in send_posts(broker, map(late.count, tagged), rate):
             counts["sent"] += len(posts)
             progress("Sending", counts["sent"], total)
-            for name, (horizon, wanted) in horizons.items():
-                own = posts if wanted is None else posts.filter(pl.col("tag") == wanted)
-                late[name] += int((own["time"].cast(pl.Int64) < horizon).sum())
         send_deletions()
     typer.echo(
         "Sent {sent:,} posts to {0}; {skipped:,} records skipped, {rejected:,} rejected.".format(
             broker.topic, **counts
         )
     )
-    for name, count in late.items():
-        if count:
-            typer.echo(f"{count:,} of them are {late_advice(name)}", err=True)
+    for name, count in late.by_task.items():
+        typer.echo(f"{count:,} of them are {late_advice(name)}", err=True)
 
 
 def late_advice(name: str) -> str:
     return (
-        f"for windows that the task {name} has closed, so they can only join the topics that those already "
-        "have. To mine them, create a new task with a --tag, and produce them with that --tag."
+        f"older than the windows that the task {name} has closed, so they are late and make no new topic. "
+        "To mine them, create a new task with a --tag, and produce them with that --tag."
     )
-
-
-def _horizons(deployment: "Deployment") -> dict[str, tuple[int, str | None]]:
-    """For each running task, the time in milliseconds before which a post is late, and its tag."""
-    from redis import RedisError
-
-    from topicstorm.store.tasks import Tasks
-    from topicstorm.stream.ledger import Ledger
-
-    horizons = {}
-    with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
-        client = deployment.open_redis()
-        for record in Tasks(client).of_topology(deployment.topology_name):
-            if record.state == "running" and (
-                closed_until := Ledger(client, record.task.name).closed_until()
-            ):
-                horizons[record.task.name] = closed_until * 1000, record.task.tag
-    return horizons
 
 
 def dead_letters(

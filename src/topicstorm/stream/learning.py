@@ -26,9 +26,7 @@ class Learning:
         self._lessons, self.view = Lessons(ledger), view
         self.entry, state, seen = self._lessons.snapshot()  # `entry` numbers the last one that is applied.
         self.classifier = Classifier(view.task, unpack_state(state, ClassifierState) if state else None)
-        self.seen = SeenPosts(format_1=view.record.format == 1)
-        for packed in seen:
-            self.seen.add(np.frombuffer(packed, np.uint64))
+        self.seen = _unpack_seen(view, seen)
         self._since_snapshot: list[Keys] = []
         # Spent on the others' entries since the last batch. More workers do not cut it.
         self.sharing_cpu = 0.0
@@ -68,3 +66,17 @@ class Learning:
         self.entry += 1
         self.seen.add(post_keys)
         self._since_snapshot = [*self._since_snapshot, post_keys] if self.entry % SNAPSHOT_ENTRIES else []
+
+
+def read_seen(ledger: Ledger) -> SeenPosts:
+    """The posts that a task has seen, without its classifier."""
+    lessons = Lessons(ledger)
+    entry, _, blocks = lessons.snapshot()
+    return _unpack_seen(ledger.view(), [*blocks, *(post_keys for _, post_keys in lessons.after(entry))])
+
+
+def _unpack_seen(view: View, blocks: list[bytes]) -> SeenPosts:
+    seen = SeenPosts(format_1=view.record.format == 1)
+    for packed in blocks:
+        seen.add(np.frombuffer(packed, np.uint64))
+    return seen

@@ -1,13 +1,24 @@
 """Posts into Kafka, oldest first."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache, partial
 
 import polars as pl
+from redis import RedisError
 
+from topicstorm.core.deployment import Deployment
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.admission import SeenPosts, select_posts
 from topicstorm.posts import Posts
+from topicstorm.settings import Task
 from topicstorm.sources.kafka import Broker, encode_posts
 from topicstorm.sources.live import place_name
+from topicstorm.store.tasks import Tasks
+from topicstorm.stream.learning import read_seen
+from topicstorm.stream.ledger import Ledger, Overtaken
 
 STRETCH_POSTS = 5000
 STRETCHES_A_SECOND = 25  # At a set rate.
@@ -27,7 +38,29 @@ def send_posts(broker: Broker, parts: Iterable[Posts], rate: float | None = None
             yield posts
 
 
-def without_places(posts: Posts, files: Iterable[str]) -> Posts:
-    """Drop the ids that are places in a file. On Kafka they would make another file's posts duplicates."""
-    is_place = pl.any_horizontal(pl.col("id").str.starts_with(f"{place_name(name)}:") for name in files)
-    return posts.with_columns(pl.when(~is_place).then("id"))
+def without_places(posts: Posts, name: str) -> Posts:
+    """Drop the ids that are places in this input, so that Kafka's offsets stand in."""
+    return posts.with_columns(pl.when(~pl.col("id").str.starts_with(f"{place_name(name)}:")).then("id"))
+
+
+class LateCounter:
+    """Counts the posts that each running task will find late. Those that it has seen are only duplicates."""
+
+    def __init__(self, deployment: Deployment) -> None:
+        self.by_task = Counter[str]()
+        self._closed: list[tuple[Task, int, Callable[[], SeenPosts]]] = []
+        with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
+            client = deployment.open_redis()
+            for record in Tasks(client).of_topology(deployment.topology_name):
+                ledger = Ledger(client, record.task.name)
+                if record.state == "running" and (closed_until := ledger.closed_until()) is not None:
+                    self._closed.append((record.task, closed_until, cache(partial(read_seen, ledger))))
+
+    def count(self, posts: Posts) -> Posts:
+        """Call it before they are sent. It returns them as they are."""
+        for task, closed_until, seen in self._closed:
+            old = posts.filter(pl.col("time").cast(pl.Int64) < closed_until * 1000)
+            if len(old) and len(old := select_posts(task, old.with_columns(pl.col("id").fill_null("")))):
+                with suppress(RedisError, UsageError, Overtaken):
+                    self.by_task += Counter({task.name: len(seen().drop_duplicates(old))})
+        return posts

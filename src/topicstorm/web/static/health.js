@@ -20,7 +20,7 @@ export async function health(page) {
     stats(
       ["Read", number(summary.read), "records in all"],
       ["Used", number(summary.used), `${number(summary.late)} of them late`],
-      ["Duplicate", number(summary.duplicate), "same id and window"],
+      ["Duplicate", number(summary.duplicate), "same id, window and text"],
       ["Skipped", number(summary.skipped), "not posts for this task"],
       ["Rejected", h(summary.rejected ? "span.bad" : "span", {}, number(summary.rejected)), "with reasons below"],
       isLive && ["Throughput", `${number(rate(model.readings, Date.now() / 1000))}/s`, `records, over ${RATE_SECONDS} s`],

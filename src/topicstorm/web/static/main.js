@@ -6,13 +6,14 @@ import { classes } from "./classes.js";
 import { byId, form, h, hideTooltip, replace } from "./dom.js";
 import { drawFilters } from "./filters.js";
 import { flow } from "./flow.js";
+import { count } from "./format.js";
 import { drawHeader, drawState, followTheme } from "./header.js";
 import { health } from "./health.js";
 import { Model, Selection } from "./model.js";
-import { empty, field } from "./parts.js";
+import { empty, field, note } from "./parts.js";
 import { posts } from "./posts.js";
 import { relations } from "./relations.js";
-import { route } from "./route.js";
+import { link, route } from "./route.js";
 import { source } from "./source.js";
 import { steering } from "./steering.js";
 import { tasks } from "./tasks.js";
@@ -101,6 +102,12 @@ async function resolve(isStale) {
   return VIEWS.get(view) ?? message("There is no such view", "Choose one above.");
 }
 
+function dropped(model) {
+  const { dropped_posts: posts, dropped_windows: windows } = model?.status?.summary ?? {};
+  const gone = [windows && count(windows, "window"), posts && count(posts, "post")].filter(Boolean);
+  return gone.length > 0 && note(`Retention has dropped ${gone.join(" and ")}. `, h("a", { href: link("health") }, "What is kept"));
+}
+
 async function draw() {
   const mine = ++turn;
   const isStale = () => mine !== turn;
@@ -129,7 +136,7 @@ async function draw() {
     hideTooltip();
     const path = location.hash.split("?")[0];
     const top = path === shown.path ? scrollY : 0;
-    replace(main, content);
+    replace(main, name !== "health" && view !== TASKS && dropped(model), content);
     scrollTo(0, top);
     document.title = [view.title, model?.task, "topicstorm"].filter(Boolean).join(" · ");
     shown = { view, path, version, at: Date.now(), width: innerWidth };
