@@ -6,6 +6,7 @@ one model, and a snapshot with the lessons after it rebuilds that model exactly.
 
 from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,7 @@ from topicstorm.classify.classes import NO_CLASS, Classes, Flags, Indices, class
 from topicstorm.classify.complement import ComplementLearner
 from topicstorm.classify.counts import Table
 from topicstorm.classify.features import (
+    Features,
     Keys,
     Uses,
     counted_terms,
@@ -31,6 +33,7 @@ from topicstorm.classify.lessons import ClassifierState, Correction, Lesson, Tea
 from topicstorm.classify.metrics import Outcomes, RunningMetrics
 from topicstorm.classify.multinomial import MultinomialLearner
 from topicstorm.classify.seeds import seeds_of
+from topicstorm.classify.tiebreak import Embedder, Meaning, TieBreaker
 from topicstorm.posts import Posts, stable_hashes
 from topicstorm.results import ClassFigures
 from topicstorm.settings import Task
@@ -58,7 +61,10 @@ class Classifier:
             for seed, classes in claims.items()
             if len(classes) == 1 and min(classes) >= 0
         }
-        self._rejected = np.sort(text_keys({f"#{tag}" for tag in task.rejected_hashtags} - claims.keys()))
+        rejected = sorted({f"#{tag}" for tag in task.rejected_hashtags} - claims.keys())
+        self._rejected = np.sort(text_keys(rejected))
+        self._embedder = Embedder({seed: min(claims[seed]) for seed in self._owners}, rejected)
+        self._meaning = state.meaning if state else None
         self._hybrids = Hybrids(self._owners, task.rejected_hashtags, state.hybrids if state else None)
         self._table = Table(state.table if state else None, forgets=not self._plain)
         self._calibration = state.calibration.fork() if state else Calibration.blank()
@@ -98,9 +104,16 @@ class Classifier:
         self.absorb(opening)
         implied = self._implied_classes(seeds, hashtags, len(posts))
         seeded = (labels == NO_CLASS) & (implied >= 0)
-        learner = self._learner(
-            posts, hashtags, labels, np.where(seeded, implied, labels), seeded, unique, fresh
+        batch = Batch(
+            self._features(posts, hashtags),
+            labels,
+            np.where(seeded, implied, labels),
+            seeded,
+            unique | self._plain,
+            fresh,
         )
+        tie_breaker = TieBreaker(self._meaning or Meaning(), self._embedder, posts["text"], len(names))
+        learner = self._learner(batch, tie_breaker)
         learner.run()
         answers, confidence = learner.answers, learner.confidence
         places, corrected = locate(self._corrected_texts, fingerprints)
@@ -115,6 +128,7 @@ class Classifier:
             counts=learner.counts(fresh),
             calibration=learner.calibration.since(self._calibration),
             outcomes=_outcomes(learner, implied, posts["time"]),
+            examples=tie_breaker.examples(),
         )
         self.absorb(lesson)
         classes = pl.Series("class", [*names, None], pl.String).gather(answers % (len(names) + 1))
@@ -146,7 +160,7 @@ class Classifier:
             terms = seeds_of({teacher.label: [teacher.seed]}).terms[teacher.seed]
             self._table.unlearn(term_keys(terms), self._classes.index(teacher.label))
             self._teachers.remove(teacher)
-            self._calibration = Calibration.blank()
+            self._calibration, self._meaning = Calibration.blank(), None
         if lesson.pairs:
             self._hybrids.absorb(lesson.pairs)
         self._teachers.update(lesson.teachers)
@@ -154,6 +168,8 @@ class Classifier:
         self._recent[texts % RECENT_TEXTS] = texts >> 32
         if lesson.counts:
             self._table.absorb(lesson.counts, classes)
+        if lesson.examples:
+            self._meaning = (self._meaning or Meaning()).after(lesson.examples, classes)
         if lesson.calibration:
             self._calibration.absorb(lesson.calibration)
         if lesson.outcomes:
@@ -175,6 +191,7 @@ class Classifier:
             self._table.state(),
             self._calibration.fork(),
             copy(self._metrics),
+            self._meaning,
         )
 
     def figures(self) -> ClassFigures:
@@ -228,30 +245,17 @@ class Classifier:
         implied[rows] = votes
         implied[rows[implied[rows] != votes]] = NO_CLASS
 
-    def _learner(
-        self,
-        posts: Posts,
-        hashtags: Uses,
-        labels: Indices,
-        targets: Indices,
-        seeded: Flags,
-        unique: Flags,
-        fresh: Flags,
-    ) -> Learner:
+    def _features(self, posts: Posts, hashtags: Uses) -> Features:
         if self._plain:
-            batch = Batch(counted_terms(posts), labels, targets, seeded, np.ones_like(unique), fresh)
+            return counted_terms(posts)
+        return present_terms(posts, hashtags, self._table.keys, self._rejected)
+
+    def _learner(self, batch: Batch, tie_breaker: TieBreaker) -> Learner:
+        if self._plain:
             return MultinomialLearner(self._table, self._calibration, self._pseudo_counts, batch)
-        features = present_terms(posts, hashtags, self._table.keys, self._rejected)
-        pseudo_counts = copy(self._pseudo_counts)
-        pseudo_counts.seed_terms = np.sort(
-            np.append(pseudo_counts.seed_terms, text_keys(self._hybrids.chosen))
-        )
-        return ComplementLearner(
-            self._table,
-            self._calibration,
-            pseudo_counts,
-            Batch(features, labels, targets, seeded, unique, fresh),
-        )
+        seed_terms = np.sort(np.append(self._pseudo_counts.seed_terms, text_keys(self._hybrids.chosen)))
+        pseudo_counts = replace(self._pseudo_counts, seed_terms=seed_terms)
+        return ComplementLearner(self._table, self._calibration, pseudo_counts, batch, tie_breaker)
 
 
 def _outcomes(learner: Learner, implied: NDArray[np.intp], times: pl.Series) -> Outcomes:

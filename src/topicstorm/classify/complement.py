@@ -26,6 +26,7 @@ from topicstorm.classify.counts import (
 )
 from topicstorm.classify.features import locate
 from topicstorm.classify.learner import Batch, Learner, PseudoCounts, Step, softmax
+from topicstorm.classify.tiebreak import TieBreaker
 
 _COMPLEMENT_SMOOTHING = 2.0
 _OWN_SMOOTHING = 0.7
@@ -49,9 +50,15 @@ _EVIDENCE_SAMPLE = 100  # Of a step whose posts are all taught.
 
 class ComplementLearner(Learner):
     def __init__(
-        self, table: Table, calibration: Calibration, pseudo_counts: PseudoCounts, batch: Batch
+        self,
+        table: Table,
+        calibration: Calibration,
+        pseudo_counts: PseudoCounts,
+        batch: Batch,
+        tie_breaker: TieBreaker,
     ) -> None:
         super().__init__(table, calibration, pseudo_counts, batch)
+        self._tie_breaker = tie_breaker
         self._is_seed_term = locate(pseudo_counts.seed_terms, self.features.keys)[1]
 
     def advance(self, step: Step) -> int:
@@ -61,7 +68,8 @@ class ComplementLearner(Learner):
         weights, known = self._term_weights(step.terms)
         informed = step.uses @ known > 0
         scores = self._scores(step.uses, weights)
-        probabilities = blind = softmax(scores)
+        rescored = self._tie_breaker.rescore(posts.start, scores, self.totals[TAUGHT])
+        probabilities = blind = softmax(rescored)
         named = self._mask_seed_terms(step)
         if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
             blind = np.where(seeded, softmax(self._scores(step.uses, weights)), probabilities)
@@ -98,7 +106,11 @@ class ComplementLearner(Learner):
         ages = self.totals[TAUGHT].sum(), self.read
         self.calibration.note_evidence(evidence[sampled], ~untaught[: len(evidence)][sampled], ages)
         labelled = np.flatnonzero(taught & done & ~seeded)
-        self._fit_priors(scores.take(labelled, 1), targets[labelled])
+        by_words, labels = scores.take(labelled, 1), targets[labelled]
+        self._fit_priors(by_words, labels)
+        self._tie_breaker.review(by_words.argmax(0) == labels, answers[labelled] == labels)
+        examples = np.flatnonzero(taught & fresh & done)
+        self._tie_breaker.learn(posts.start + examples, targets[examples])
         self._read(step, fresh & done)
         stop = int(posts.start + size)
         self.learn(slice(posts.start, stop), classes[:size], amounts[:size].astype(np.float32), taught[:size])
@@ -132,6 +144,7 @@ class ComplementLearner(Learner):
             return size
         self.alarms.append(posts.start + int(checked[alarm]))
         self.forget(_KEEP_AFTER_DRIFT)
+        self._tie_breaker.forget(_KEEP_AFTER_DRIFT)
         return int(checked[alarm]) + 1
 
     def _read(self, step: Step, read: Flags) -> None:

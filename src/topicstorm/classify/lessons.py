@@ -6,6 +6,7 @@ from topicstorm.classify.calibration import Calibration
 from topicstorm.classify.counts import Counts, TableState
 from topicstorm.classify.hybrid import HybridState, Pairs
 from topicstorm.classify.metrics import Outcomes, RunningMetrics
+from topicstorm.classify.tiebreak import Examples, Meaning
 
 _STORED_NAMES = {"calibration": "judgement", "metrics": "scoreboard"}  # As format 1 has them.
 
@@ -36,6 +37,7 @@ class Lesson(Struct, omit_defaults=True, rename=_STORED_NAMES):
     outcomes: Outcomes | None = None
     corrected: list[Correction] = []
     uncorrected: list[Correction] = []
+    examples: Examples | None = None
 
 
 class ClassifierState(Struct, rename=_STORED_NAMES):
@@ -49,3 +51,4 @@ class ClassifierState(Struct, rename=_STORED_NAMES):
     table: TableState
     calibration: Calibration
     metrics: RunningMetrics
+    meaning: Meaning | None = None
