@@ -1,5 +1,6 @@
 import random
 from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import polars as pl
@@ -141,6 +142,21 @@ def test_processes_that_exchange_lessons_share_one_model():
     assert first.figures() == second.figures() == restored.figures() and first.figures().labelled == 600
     probe = chatter(50) + tell("storm+final", 50)
     assert answers(first, probe).equals(answers(second, probe))
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(1, 599), max_size=4), st.sampled_from(["complement", "multinomial"]))
+def test_a_snapshot_between_batches_changes_nothing(cuts, form):
+    ontology = {"weather": ["#StormWatch"], "sport": ["#CupFinal"]}
+    texts = [post if n % 3 else post["text"] for n, post in enumerate(labelled(THREE, 150))]
+    texts += chatter(100) + tell("storm+final", 50)
+    posts = mark_seeds(cleaned(*random.Random(0).sample(texts, len(texts))), ontology)
+    task = Task(classifier=form, ontology=ontology)
+    steady, restored = Classifier(task), Classifier(task)
+    for start, stop in pairwise([0, *sorted(cuts), len(posts)]):
+        restored = Classifier(task, unpack_state(pack_state(restored.state()), ClassifierState))
+        assert restored.classify(posts[start:stop])[0].equals(steady.classify(posts[start:stop])[0])
+    assert restored.figures() == steady.figures()
 
 
 def test_a_correction_holds_until_it_is_undone():

@@ -1,16 +1,17 @@
 """When to give no class: a post has far less evidence for its class than the class's members have."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from topicstorm.classify.classes import Flags, Indices, Reals
+from topicstorm.classify.classes import Indices, Reals
 
 BINS = 24
 
 _AMPLE_EVIDENCE = 0.35  # A post with this much is never turned away.
 _TYPICAL = 0.75  # Taught posts above this quantile stand for those that surely belong to a class.
-_COST_OF_ABSTAINING = (
-    3.0  # Turning away a post that belongs is this much worse than keeping one that does not.
-)
+# Turning away a post that belongs is this much worse than keeping one that does not.
+_COST_OF_ABSTAINING = 3.0
 _COST_OF_NOT_LEARNING = 1.5
 # Seeds pick out the most typical members of a broad class, so the rest always look weaker. No post is turned
 # away unless weak posts are this many times commoner among the others, with this share of them to spare.
@@ -18,10 +19,16 @@ _CLEAR_RATIO, _CLEAR_SHARE = 2.0, 0.1
 _LEAST_GAIN = 0.05  # Fewer strays than this share may be no more than the ways in which seeded posts differ.
 
 
-def relevance(evidence: Reals, histograms: Reals) -> tuple[Flags, Flags]:
-    """Which untaught posts may belong to a class, and which are safe to learn from.
+class Cutoffs(NamedTuple):
+    """The least bin of evidence with which an untaught post is answered, and with which it is learned."""
 
-    `histograms` are of the evidence in recent taught posts, and in the others.
+    answer: int
+    learn: int
+    strays: bool  # Many posts are clearly about something else.
+
+
+def find_cutoffs(histograms: Reals) -> Cutoffs:
+    """From histograms of the evidence in recent taught posts, and in the others.
 
     Taught posts show how much evidence a member of a class has. Where far more of the other posts have
     little than members could account for, those are about something else. Where the two are alike,
@@ -29,18 +36,17 @@ def relevance(evidence: Reals, histograms: Reals) -> tuple[Flags, Flags]:
     """
     taught, others = histograms.cumsum(1)
     if min(taught[-1], others[-1]) < 10:
-        return np.ones(len(evidence), bool), np.zeros(len(evidence), bool)
+        return Cutoffs(answer=0, learn=BINS, strays=False)
     below = max(int(np.searchsorted(taught, taught[-1] * _TYPICAL)) - 1, 0)
     strong_taught, strong_others = (1 - (sums[below] - 1) / sums[-1] for sums in (taught, others))
     members = min(strong_others / strong_taught, 1) * (taught + np.sqrt(taught + 1)) / taught[-1]
-    bins = evidence_bins(evidence)
 
-    def passes(cost: float) -> Flags:
+    def cutoff(cost: float) -> int:
         gain = (others / others[-1] - cost * members)[:-1]
-        return bins > (gain.argmax() if gain.max() > _LEAST_GAIN else -1)
+        return int(gain.argmax()) + 1 if gain.max() > _LEAST_GAIN else 0
 
-    clear = (others / others[-1] - _CLEAR_RATIO * taught / taught[-1]).max() > _CLEAR_SHARE
-    return passes(_COST_OF_ABSTAINING) | ~clear, passes(_COST_OF_NOT_LEARNING)
+    strays = bool((others / others[-1] - _CLEAR_RATIO * taught / taught[-1]).max() > _CLEAR_SHARE)
+    return Cutoffs(cutoff(_COST_OF_ABSTAINING) if strays else 0, cutoff(_COST_OF_NOT_LEARNING), strays)
 
 
 def evidence_bins(evidence: Reals) -> Indices:

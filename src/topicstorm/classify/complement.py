@@ -9,7 +9,7 @@ answer is clear enough to be a pseudo-label.
 import numpy as np
 from scipy import sparse
 
-from topicstorm.classify.abstention import relevance
+from topicstorm.classify.abstention import evidence_bins, find_cutoffs
 from topicstorm.classify.calibration import Calibration
 from topicstorm.classify.classes import NO_CLASS, Flags, Indices, Reals
 from topicstorm.classify.counts import (
@@ -26,7 +26,7 @@ from topicstorm.classify.counts import (
 )
 from topicstorm.classify.features import locate
 from topicstorm.classify.learner import Batch, Learner, PseudoCounts, Step, softmax
-from topicstorm.classify.tiebreak import TieBreaker
+from topicstorm.classify.tiebreak import TieBreaker, Ties
 
 _COMPLEMENT_SMOOTHING = 2.0
 _OWN_SMOOTHING = 0.7
@@ -68,7 +68,8 @@ class ComplementLearner(Learner):
         weights, known = self._term_weights(step.terms)
         informed = step.uses @ known > 0
         scores = self._scores(step.uses, weights)
-        rescored = self._tie_breaker.rescore(posts.start, scores, self.totals[TAUGHT])
+        ties = self._tie_breaker.find_ties(posts.start, scores)
+        rescored = self._tie_breaker.rescore(ties, scores, self.totals[TAUGHT]) if ties else scores
         probabilities = blind = softmax(rescored)
         named = self._mask_seed_terms(step)
         if seeded.any():  # Judge a seeded post by its other terms, as if it were any post.
@@ -79,9 +80,7 @@ class ComplementLearner(Learner):
         evidence = self._evidence(step, blind_answers, len(targets) if untaught.any() else _EVIDENCE_SAMPLE)
         relevant = safe = np.ones(len(targets), bool)
         if untaught.any():
-            relevant, safe = (
-                passed | named for passed in relevance(evidence, self.calibration.evidence_histograms())
-            )
+            relevant, safe = (passed | named for passed in self._relevance(evidence, ties, answers))
         answered = informed & (relevant | ~untaught)
         self.answers[posts] = np.where(answered, answers, np.where(seeded, targets, NO_CLASS))
 
@@ -115,6 +114,14 @@ class ComplementLearner(Learner):
         stop = int(posts.start + size)
         self.learn(slice(posts.start, stop), classes[:size], amounts[:size].astype(np.float32), taught[:size])
         return stop
+
+    def _relevance(self, evidence: Reals, ties: Ties | None, answers: Indices) -> tuple[Flags, Flags]:
+        """Which untaught posts may belong to their class, and which are safe to learn from."""
+        bins, cutoffs = evidence_bins(evidence), find_cutoffs(self.calibration.evidence_histograms())
+        relevant = bins >= cutoffs.answer
+        if ties and cutoffs.strays:  # Words say least of the posts that are tied.
+            relevant = self._tie_breaker.judge_relevance(ties, answers, relevant)
+        return relevant, bins >= cutoffs.learn
 
     def _mask_seed_terms(self, step: Step) -> Flags:
         """Take the terms of seeds and hybrid hashtags out of the step, and say which posts had any."""

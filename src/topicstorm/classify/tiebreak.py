@@ -7,6 +7,7 @@ examples get one, and no post does while the labels show that it does not help.
 import re
 from collections.abc import Collection, Mapping
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -60,6 +61,11 @@ class Examples(Struct):
     credit: float
 
 
+class Ties(NamedTuple):
+    posts: Indices  # Within a step.
+    vectors: Vectors
+
+
 class Embedder:
     """The vectors of a task's posts and seeds. Nothing is loaded until one is needed."""
 
@@ -96,23 +102,37 @@ class TieBreaker:
         self._classes: list[Indices] = []
         self._keep, self._taught = 1.0, 0
 
-    def rescore(self, start: int, scores: Floats, sizes: Reals) -> Floats:
-        """Naive Bayes's scores by class, by post from `start` on. `sizes` counts each class's posts."""
+    def find_ties(self, start: int, scores: Floats) -> Ties | None:
+        """Of Naive Bayes's scores by class, by post from `start` on."""
         if self._credit < 0:
-            return scores
+            return None
         tied = np.flatnonzero(np.count_nonzero(scores > scores.max(0) - _NEAR_TIE, axis=0) > 1)
         if not len(tied):
-            return scores
+            return None
         vectors = self._embedder.embed(self._texts[start + tied])
+        telling = vectors.any(1)
+        return Ties(tied[telling], vectors[telling])
+
+    def rescore(self, ties: Ties, scores: Floats, sizes: Reals) -> Floats:
+        """`sizes` counts each class's posts."""
         discriminant = self._discriminant = self._discriminant or self._fit()
-        opinions = discriminant.log_likelihoods(vectors) + np.log(sizes + 1)[:, None]
+        opinions = discriminant.log_likelihoods(ties.vectors) + np.log(sizes + 1)[:, None]
         # Classes that lie far apart give large likelihood ratios, which would drown the words' evidence.
         opinions *= _DISCRIMINANT_WEIGHT / np.sqrt(discriminant.separation)
         if len(self._embedder.seed_classes):
-            opinions += _SEED_WEIGHT * self._seed_similarities(vectors)
+            opinions += _SEED_WEIGHT * self._seed_similarities(ties.vectors)
         rescored = scores.copy()
-        rescored[:, tied] += opinions * vectors.any(1)
+        rescored[:, ties.posts] += opinions
         return rescored
+
+    def judge_relevance(self, ties: Ties, answers: Indices, relevant: Flags) -> Flags:
+        """Overrule `relevant`: a tied post belongs if it is nearer to its class's mean than to the origin."""
+        classes = answers[ties.posts]
+        counts, sums = self._moments.counts[classes], self._moments.sums[classes]
+        nearer = 2 * counts * (ties.vectors * sums).sum(1) > (sums * sums).sum(1)
+        judged = relevant.copy()
+        judged[ties.posts] = np.where(counts > 0, nearer, relevant[ties.posts])
+        return judged
 
     def review(self, was_right: Flags, is_right: Flags) -> None:
         """Of labelled posts: whether the answer was right before `rescore`, and after."""
