@@ -3,6 +3,7 @@ import time
 import pytest
 
 from topicstorm.core.deployment import open_redis
+from topicstorm.stream import reporting
 
 
 @pytest.fixture
@@ -16,3 +17,8 @@ def wait(monkeypatch):
     real, skipped = time.time_ns, []
     monkeypatch.setattr(time, "time_ns", lambda: real() + int(sum(skipped) * 1e9))
     return skipped.append
+
+
+@pytest.fixture(autouse=True)
+def late_posts_at_once(monkeypatch):
+    monkeypatch.setattr(reporting, "LATE_SECONDS", 0)

@@ -9,6 +9,7 @@ from tests.stream.rig import Rig, embedded
 from tests.support import HOUR, START, mined, post, receipt, records
 from topicstorm.engine import late
 from topicstorm.store.tasks import Tasks
+from topicstorm.stream import reporting
 
 POSTS = records(4, 100)
 YEAR_2099 = 75 * 365 * 86400
@@ -160,6 +161,24 @@ def test_a_task_over_old_posts_reports_its_last_window_without_waiting_for_more(
     assert [(window.posts, window.partial) for window in rig.results.windows()] == [(400, True)]
 
 
+def test_a_sparse_stream_s_windows_all_close_once_it_is_read(client, wait):
+    rig = Rig(client)
+    rig.produce([post(str(index), 900 * index) for index in range(40)])
+    rig.read_all()
+    wait(11)
+    rig.work()
+    assert rig.closed() == list(range(10))
+
+
+def test_two_absurd_times_before_a_pause_close_nothing(client, wait):
+    rig = Rig(client, partitions=1)
+    rig.produce([*POSTS[:50], post("a", 9000 * HOUR), post("b", 9000 * HOUR)])
+    rig.read_all()
+    wait(60)
+    rig.work()
+    assert rig.closed() == []
+
+
 def test_an_outage_closes_the_last_window_and_is_no_death(client, wait):
     rig = Rig(client)
     resumed = records(1, 100, start=START + 9 * HOUR, seed=1)
@@ -194,6 +213,20 @@ def test_late_posts_take_their_own_window_s_topics_and_add_to_its_volumes(client
         ]
         answers = results.posts(window.start).select("time", "topic").rows()
         assert answers[::2] == answers[1::2] == expected.posts(window.start).select("time", "topic").rows()
+
+
+def test_a_trickle_of_late_posts_is_stored_in_rounds(client, monkeypatch):
+    monkeypatch.setattr(reporting, "LATE_SECONDS", 3600)
+    rig = Rig(client, partitions=1)
+    rig.produce(POSTS[:150])
+    rig.read_all()
+    for index in range(3):
+        rig.produce([post(f"late {index}", 5)])
+        rig.read_all()
+    assert (rig.results.windows()[0].posts, len(rig.results.posts())) == (101, 153)
+    rig.restart()
+    rig.work()
+    assert (rig.results.windows()[0].posts, len(rig.results.posts())) == (103, 153)
 
 
 def test_a_late_post_whose_window_s_model_has_gone_is_counted_there_with_no_topic(client, monkeypatch):

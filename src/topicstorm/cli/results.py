@@ -88,6 +88,7 @@ def status(cluster: ClusterOptions) -> None:
     """Show the topology, and each task's lag, watermark, last window and errors."""
     from topicstorm.core.failures import explain
     from topicstorm.sources.kafka import Broker
+    from topicstorm.store.redis import memory_use
     from topicstorm.store.tasks import Tasks
     from topicstorm.storm import nimbus
     from topicstorm.stream.ledger import Ledger
@@ -106,10 +107,10 @@ def status(cluster: ClusterOptions) -> None:
 
     def redis() -> str:
         client = deployment.open_redis()
-        memory: dict[str, int] = client.info("memory")
-        limit = f" of {memory['maxmemory'] / 1e6:,.0f}" if memory["maxmemory"] else ""
+        used, most = memory_use(client)
+        limit = f" of {most / 1e6:,.0f}" if most else ""
         tasks = (line for name in Tasks(client).names() for line in _describe(Ledger(client, name), ends))
-        return "\n".join([f"{memory['used_memory'] / 1e6:,.0f}{limit} MB used", *tasks])
+        return "\n".join([f"{used / 1e6:,.0f}{limit} MB used", *tasks])
 
     healthy = True
     for service in (storm, kafka, redis):

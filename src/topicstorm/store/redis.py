@@ -313,6 +313,12 @@ def _as_fields(flat: list[bytes]) -> Fields:
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
+def memory_use(client: Any) -> tuple[int, int]:
+    """The bytes that the server uses, and its limit, which is 0 if it has none."""
+    memory = client.info("memory")
+    return memory["used_memory"], memory["maxmemory"]
+
+
 def add_rejections(keys: Keys, rejections: Iterable[Rejection]) -> Commands:
     documents = list(map(json.encode, rejections))[-KEPT_REJECTIONS:]
     if not documents:

@@ -12,6 +12,7 @@ from redis import RedisError
 from topicstorm.core.deployment import Deployment
 from topicstorm.core.errors import UsageError
 from topicstorm.sources.kafka import Broker
+from topicstorm.store.redis import memory_use
 from topicstorm.store.tasks import Tasks
 from topicstorm.stream.health import lag
 from topicstorm.stream.ledger import Ledger
@@ -70,9 +71,9 @@ class StreamCollector(Collector):
             ends = self._broker.offsets()
         yield "reachable", {"service": "kafka"}, ends is not None
         try:
-            memory: dict[str, int] = self._client.info("memory")
-            yield "redis_used_bytes", {}, memory["used_memory"]
-            yield "redis_limit_bytes", {}, memory["maxmemory"]
+            used, limit = memory_use(self._client)
+            yield "redis_used_bytes", {}, used
+            yield "redis_limit_bytes", {}, limit
             for task in Tasks(self._client).names():
                 with suppress(UsageError):  # It was deleted just now.
                     for name, labels, value in _of_task(Ledger(self._client, task), ends or {}, histograms):

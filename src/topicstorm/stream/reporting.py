@@ -17,6 +17,9 @@ from topicstorm.windows.report import ReportState
 
 EXPIRE_SECONDS = 2
 SWEEP_SECONDS = 300
+# Late posts are stored in rounds, unless they pile up, since each round makes every console read afresh.
+LATE_SECONDS = 10
+LATE_WEIGHT = 8e6
 
 
 class Reporter:
@@ -24,7 +27,8 @@ class Reporter:
 
     def __init__(self, ledger: Ledger) -> None:
         self._ledger, self._windows, self.upkeep = ledger, MinedWindows(ledger), Upkeep(ledger)
-        self._expire_at = self._sweep_at = 0.0
+        self._expire_at = self._sweep_at = self._late_at = 0.0
+        self._late_until = 0  # Where in the queue of late posts this round ends.
         self._sweeping: Iterator[None] = iter(())
         self._courier = Courier(RedisOutbox(ledger.client, ledger.name))
         self._noted: Exception | None = None
@@ -32,7 +36,7 @@ class Reporter:
     def step(self) -> bool:
         """Say whether there may be more to do at once."""
         view = self._ledger.view()
-        stored = self._report(view) | self.upkeep.settle_late(view, self._answer_late)
+        stored = self._report(view) | self._settle_late(view)
         self._courier.nudge()
         if (failure := self._courier.failure) and failure is not self._noted:
             self._noted = failure
@@ -46,6 +50,12 @@ class Reporter:
         if time.monotonic() > self._sweep_at:
             self._sweep_at, self._sweeping = time.monotonic() + SWEEP_SECONDS, self.upkeep.sweep(view)
         return stored
+
+    def _settle_late(self, view: View) -> bool:
+        queued, settled = self._ledger.late_weights()
+        if queued - settled > (0 if time.monotonic() > self._late_at else LATE_WEIGHT):
+            self._late_at, self._late_until = time.monotonic() + LATE_SECONDS, queued
+        return settled < self._late_until and self.upkeep.settle_late(view, self._answer_late)
 
     def _answer_late(self, posts: Posts) -> dict[int, Posts]:
         return {start: answer_late(self.upkeep.kept_model(start), part) for start, part in by_window(posts)}

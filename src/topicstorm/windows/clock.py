@@ -10,6 +10,7 @@ from topicstorm.windows.spans import window_end
 
 CLOCK_POSTS = 31
 MAJORITY = CLOCK_POSTS // 2 + 1
+LAST_POSTS = 3  # Once a stream is idle, this many posts in a row show how far it came.
 IDLE_AFTER_MS = 5_000
 MAX_GRACE_MS = 60_000
 
@@ -60,7 +61,11 @@ def _idle_time(clocks: Collection[PartitionClock], now: int) -> int | None:
     if not (last := sorted(post for clock in clocks for post in clock.posts)[-CLOCK_POSTS:]):
         return None
     waited = now - last[-1][0]
-    return max([_run_on(last, now), *(clock.time + waited for clock in clocks if clock.time is not None)])
+    reached = [clock.time for clock in clocks if clock.time is not None]
+    # In a sparse stream, the median lies several windows before the last post.
+    endings = (clock.posts[-LAST_POSTS:] for clock in clocks if len(clock.posts) >= LAST_POSTS)
+    reached += [min(time for _, time in ending) for ending in endings]
+    return max([_run_on(last, now), *(time + waited for time in reached)])
 
 
 def _run_on(posts: Sequence[tuple[int, int]], now: int) -> int:

@@ -27,8 +27,6 @@ class Upkeep:
     def settle_late(self, view: View, answer: Callable[[Posts], Mapping[int, Posts]]) -> bool:
         """Store the first late posts whose windows are all reported. Say whether there were any."""
         ledger, keys = self._ledger, self._keys
-        if not self._client.exists(keys.late_queue):
-            return False
         pipe = self._client.pipeline().hget(keys.status, "late_batches").hkeys(keys.weights)
         settled, pending, queued = pipe.lrange(keys.late_queue, 0, LATE_BATCHES - 1).execute()
         batches = []
