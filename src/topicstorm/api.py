@@ -2,45 +2,129 @@
 
 import shutil
 import tempfile
+import time
 import weakref
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from dataclasses import replace as replace_fields
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from topicstorm.local.run import Run
-from topicstorm.settings import Task
-from topicstorm.sources.files import ReadOptions, read_files, read_iterable
+from topicstorm.core.errors import UsageError
+from topicstorm.engine.admission import trust_times
+from topicstorm.local import run as local
+from topicstorm.posts import READ
+from topicstorm.results import Window
+from topicstorm.sources.batches import Batch
+from topicstorm.sources.files import ReadOptions, read_arrivals, read_files, read_iterable
+from topicstorm.sources.ordering import SortedPosts, in_batches
 from topicstorm.sources.task_options import parse_settings
-from topicstorm.store.folder import FolderResults, FolderWriter
+from topicstorm.store.folder import FolderResults
+from topicstorm.store.folder_writer import FolderWriter
 
-__all__ = ["ReadOptions", "open_results", "run"]
+__all__ = ["Monitor", "ReadOptions", "open_results", "run"]
+
+Ontology = Mapping[str, Any] | str | Path
 
 
 def run(
     posts: Iterable[Any] | str | Path,
     *,
     window: str | timedelta | None = None,
-    ontology: Mapping[str, Any] | str | Path | None = None,
+    ontology: Ontology | None = None,
     out: str | Path | None = None,
     reading: ReadOptions | None = None,
+    resume: bool = False,
+    replace: bool = False,
     **settings: Any,
 ) -> FolderResults:
     """Find the topics of `posts`: a file's path, a data frame, or any iterable of mappings or texts.
 
     `settings` are the task options, such as `topics=20`. With no `window`, one that suits is chosen.
-    With no `out` folder, the results last as long as the returned object.
+    With no `out` folder, the results last as long as the returned object. `resume` adds to the results in
+    `out`, like --continue, and `replace` starts afresh there.
     """
-    ontology = Path(ontology) if isinstance(ontology, str) else ontology
-    settings = parse_settings({"window": window, "ontology": ontology, **settings})
-    task, reading = Task(**settings), reading or ReadOptions()
-    batches = read_files([posts], reading) if isinstance(posts, str | Path) else read_iterable(posts, reading)
-    folder = Path(tempfile.mkdtemp(prefix="topicstorm-") if out is None else out)
-    with FolderWriter(folder) as writer:
-        if out is None:
-            weakref.finalize(writer.results, shutil.rmtree, folder, ignore_errors=True)
-        Run(task, [writer]).work_through(batches, pick_window="window_seconds" not in settings)
+    if resume and out is None:
+        raise UsageError("resume adds to a folder's results. Name the folder with out.")
+    settings = _settings(window, ontology, settings)
+    with _writer(out, resume=resume, replace=replace) as writer:
+        job = local.Run(settings, [writer], reading=reading)
+        if isinstance(posts, str | Path):
+            job.work_through(read_files([posts], job.reading))
+        else:
+            job.work_through(read_iterable(posts, job.reading))
     return writer.results
+
+
+class Monitor:
+    """A live run that your own loop feeds. It takes the settings of `run`, and windows of 15m by default.
+
+    With an `out` folder, each `add` is stored there before it returns, and a later Monitor carries on.
+    """
+
+    def __init__(
+        self,
+        *,
+        window: str | timedelta | None = None,
+        ontology: Ontology | None = None,
+        out: str | Path | None = None,
+        reading: ReadOptions | None = None,
+        replace: bool = False,
+        **settings: Any,
+    ) -> None:
+        settings = _settings(window, ontology, settings)
+        with ExitStack() as stack:
+            self._writer = stack.enter_context(_writer(out, resume=not replace, replace=replace))
+            self._run = local.Run(settings, [self._writer], reading=reading)
+            self._run.start_following()
+            stack.pop_all()
+        self._is_kept = out is not None
+        self._release = weakref.finalize(self, self._writer.close, False)
+
+    @property
+    def results(self) -> FolderResults:
+        """The results so far."""
+        if self._release.alive:
+            self._run.save()
+        return self._writer.results
+
+    def add(self, posts: Iterable[Any]) -> list[Window]:
+        """Take a frame, or any iterable of mappings or texts, in any order. Returns the closed windows."""
+        if not self._release.alive:
+            raise UsageError("This Monitor is closed. Make another, with the same out folder to carry on.")
+        now, closed = time.time_ns() // 1_000_000, []
+        with SortedPosts() as ordered:
+            others = []
+            for batch in read_arrivals(posts, self._run.reading, self._run.summary.read):
+                ordered.add(trust_times(batch.posts, now))
+                others.append(replace_fields(batch, posts=batch.posts.clear(), behind=True))
+            try:
+                for batch in others:
+                    closed += self._run.take(batch)
+                left = ordered.count
+                for part in in_batches(ordered, local.BATCH_BYTES) if left else [READ.to_frame()]:
+                    left -= len(part)
+                    closed += self._run.take(Batch(part, behind=left > 0))
+                if self._is_kept:
+                    self._run.save()
+            except BaseException:
+                self._release()  # It stopped in mid-step, so only its last commit can be trusted.
+                raise
+        return closed
+
+    def close(self) -> list[Window]:
+        """Close the open windows provisionally, and return them."""
+        try:
+            return self._run.finish("stopped") if self._release.alive else []
+        finally:
+            self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 def open_results(folder: str | Path) -> FolderResults:
@@ -48,3 +132,18 @@ def open_results(folder: str | Path) -> FolderResults:
     results = FolderResults(folder)
     results.summary()
     return results
+
+
+def _settings(
+    window: str | timedelta | None, ontology: Ontology | None, others: dict[str, Any]
+) -> dict[str, Any]:
+    ontology = Path(ontology) if isinstance(ontology, str) else ontology
+    return parse_settings({"window": window, "ontology": ontology, **others})
+
+
+def _writer(out: str | Path | None, *, resume: bool, replace: bool) -> FolderWriter:
+    folder = Path(tempfile.mkdtemp(prefix="topicstorm-") if out is None else out)
+    writer = FolderWriter(folder, resume=resume, replace=replace)
+    if out is None:
+        weakref.finalize(writer.results, shutil.rmtree, folder, ignore_errors=True)
+    return writer

@@ -121,6 +121,20 @@ def test_run_follows_a_url_until_it_is_interrupted(tmp_path):
     assert len(results.posts()) == 30
 
 
+def test_a_run_that_was_killed_asks_jetstream_for_what_it_missed(tmp_path):
+    for events, number in ((EVENTS[:12], signal.SIGKILL), (EVENTS, signal.SIGTERM)):
+        with jetstream(events, 30) as address:
+            run = subprocess.Popen([COMMAND, "run", f"ws://{address}/subscribe", "--out", tmp_path])
+            try:
+                eventually((tmp_path / "summary.json").exists)
+                results = topicstorm.open_results(tmp_path)
+                eventually(lambda: results.summary().used == len(events))  # noqa: B023
+            finally:
+                run.send_signal(number)
+                run.wait(30)
+    assert (len(results.posts()), receipt(results)["duplicate"]) == (30, 4)
+
+
 def test_produce_follows_a_url_and_leaves_a_missing_id_to_kafka(make_site):
     site, nameless = make_site(), {"text": "No id", "time_us": EVENTS[-1]["time_us"]}
     with jetstream([*EVENTS, nameless], 31) as address, Broker(site.deployment) as broker:

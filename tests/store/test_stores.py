@@ -11,15 +11,14 @@ from topicstorm.core.deployment import open_redis
 from topicstorm.core.errors import UsageError
 from topicstorm.engine.steering import Action
 from topicstorm.local.run import Run
-from topicstorm.settings import Task
 from topicstorm.sources.kafka import encode_deletions
 from topicstorm.sources.records import parse_records
 from topicstorm.store.base import copy_results
-from topicstorm.store.folder import FolderWriter
+from topicstorm.store.folder_writer import FolderWriter
 from topicstorm.store.redis import RedisWriter
 
 POSTS = records(3, 150)
-TASK = Task(window_seconds=HOUR)
+SETTINGS = {"window_seconds": HOUR}
 
 
 @pytest.fixture(params=["folder", "redis"])
@@ -37,7 +36,7 @@ def expected():
 
 def write(open_writer, lines):
     with open_writer() as writer:
-        Run(TASK, [writer]).work_through([parse_records(lines, "line:{}".format)])
+        Run(SETTINGS, [writer]).work_through([parse_records(lines, "line:{}".format)])
     return writer.results
 
 
@@ -79,7 +78,7 @@ def test_earlier_results_stay_whole_when_the_input_fails(open_writer, expected):
         raise UsageError("cut short")
 
     with pytest.raises(UsageError, match="cut short"), open_writer() as writer:
-        Run(TASK, [writer]).work_through(batches())
+        Run(SETTINGS, [writer]).work_through(batches())
     assert (mined(results), receipt(results)) == (mined(expected), receipt(expected))
 
 

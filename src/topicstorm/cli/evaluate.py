@@ -34,10 +34,9 @@ def evaluate(
 
     from topicstorm.evaluation import miners, report
     from topicstorm.local.run import Run
-    from topicstorm.settings import Task
     from topicstorm.sources.files import read_files
     from topicstorm.sources.task_options import parse_settings
-    from topicstorm.store.folder import FolderWriter
+    from topicstorm.store.folder_writer import FolderWriter
 
     settings = task.settings()
     parse_settings({"miner": against})
@@ -46,8 +45,8 @@ def evaluate(
     batches = read_files(files, reading.read_options())
     with tempfile.TemporaryDirectory(prefix="topicstorm-") as scratch, show_progress() as progress:
         with FolderWriter(scratch) as writer:
-            job = Run(Task(**settings), [writer], progress)
-            summary = job.work_through(batches, pick_window="window_seconds" not in settings)
+            job = Run(settings, [writer], progress)
+            summary = job.work_through(batches)
         progress("Evaluating", summary.used, None)
         evaluation = report.evaluate(writer.results, (summary.task.miner, against))
     if plot and evaluation.miners:

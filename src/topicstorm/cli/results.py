@@ -37,7 +37,8 @@ def export(
     """Copy a task's results from Redis to a folder, with report.html, or to CSV tables."""
     from topicstorm.cli.summary import summarize
     from topicstorm.store.base import copy_results
-    from topicstorm.store.folder import FolderResults, FolderWriter
+    from topicstorm.store.folder import FolderResults
+    from topicstorm.store.folder_writer import FolderWriter
     from topicstorm.web.report import write_report
     from topicstorm.web.tables import write_tables
 

@@ -5,6 +5,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -19,8 +21,10 @@ from topicstorm.cli.terminal import show_progress
 from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
+    from topicstorm.local.run import Run
     from topicstorm.sources.options import ReadOptions
     from topicstorm.sources.records import Batch
+    from topicstorm.store.base import Writer
 
 FilesArgument = Annotated[
     list[str],
@@ -28,6 +32,9 @@ FilesArgument = Annotated[
 ]
 OutOption = Annotated[Path | None, Option(help="Write the results to this folder.", metavar="DIR")]
 FollowOption = Annotated[bool, Option("--follow", help="Standard input is a live stream.")]
+ReplaceOption = Annotated[
+    bool, Option("--replace", help="Start afresh in --out, even if it holds what cannot be made again.")
+]
 
 SCRIPTED_DEMO_SECONDS, DEMO_SECONDS = 60, 3600
 
@@ -40,6 +47,10 @@ def run(
     out: OutOption = None,
     redis: Annotated[str | None, Option(help="Write the results to this Redis.", metavar="URL")] = None,
     follow: FollowOption = False,
+    resume: Annotated[
+        bool, Option("--continue", help="Add to the results in --out, with their settings and topic ids.")
+    ] = False,
+    replace: ReplaceOption = False,
     name: NameOption = "default",
     webhook: WebhookOption = None,
     serve: Annotated[
@@ -49,15 +60,22 @@ def run(
     """Find the topics of some posts, and what changed. Needs no server."""
     if not serve and server != ServerOptions():
         raise UsageError("--host and --port are for the console. Add --serve, or drop them.")
-    settings = task.settings() | {"name": name}
-    live = is_live(files, follow)
-    batches = open_input(files, reading.read_options(), live)
+    if resume and not out:
+        raise UsageError("--continue adds to a folder's results. Name the folder with --out.")
+    settings, live = task.settings() | ({} if name == "default" else {"name": name}), is_live(files, follow)
+
+    def feed(job: "Run") -> None:
+        if live:
+            with catch_interruption() as interrupted:
+                job.follow(open_input(files, job.reading, live, interrupted, job.cursor), interrupted)
+        else:
+            job.work_through(open_input(files, job.reading, live))
+
     _work(
-        batches,
+        feed,
         settings,
-        out,
-        redis,
-        live=live,
+        _Destination(out, redis, live=live, resume=resume, replace=replace),
+        reading=reading.read_options(),
         server=server if serve else None,
         linger=serve,
         webhook=webhook,
@@ -68,6 +86,7 @@ def demo(
     task: TaskOptions,
     server: ServerOptions,
     out: OutOption = None,
+    replace: ReplaceOption = False,
     serve: Annotated[
         bool | None,
         Option(
@@ -83,14 +102,20 @@ def demo(
     settings: dict[str, Any] = {"name": "demo", "window_seconds": STREAM_WINDOW_SECONDS, "ontology": ONTOLOGY}
     settings |= task.settings()
     typer.echo("These posts are generated: an imaginary town's news.", err=True)
+    destination = _Destination(out, replace=replace)
     if serve is False:
-        return _work(play(settings["window_seconds"], 0), settings, out)
+        return _work(lambda job: job.work_through(play(settings["window_seconds"], 0)), settings, destination)
     if not (watched := serve or sys.stdout.isatty()):
         typer.echo(
             f"With no terminal, it ends in {SCRIPTED_DEMO_SECONDS} s. --serve keeps it going.", err=True
         )
     batches = play(settings["window_seconds"], DEMO_SECONDS if watched else SCRIPTED_DEMO_SECONDS)
-    return _work(batches, settings, out, live=True, server=server, linger=watched, repeatable=True)
+
+    def feed(job: "Run") -> None:
+        with catch_interruption() as interrupted:  # It can be played again, so its folder is no live one.
+            job.follow(takewhile(lambda _: not interrupted(), batches), interrupted, origin="files")
+
+    return _work(feed, settings, destination, server=server, linger=watched)
 
 
 def is_live(files: list[str], follow: bool) -> bool:
@@ -117,64 +142,78 @@ def open_input(
     return follow(files[0], reading, interrupted, cursor) if live else read_files(files, reading)
 
 
+@dataclass(frozen=True)
+class _Destination:
+    out: Path | None
+    redis: str | None = None
+    live: bool = False
+    resume: bool = False
+    replace: bool = False
+
+    def open(self, stack: ExitStack, name: str, scratch: str) -> list["Writer"]:
+        from topicstorm.store.folder_writer import FolderWriter
+
+        writers: list[Writer] = []
+        if self.out or not self.redis:
+            folder = FolderWriter(
+                self.out or scratch, live=self.live, resume=self.resume, replace=self.replace
+            )
+            writers.append(stack.enter_context(folder))
+        if self.redis:
+            from topicstorm.core.deployment import open_redis
+            from topicstorm.store.redis import RedisWriter
+
+            if any(writer.resumed for writer in writers):
+                raise UsageError(
+                    f"This run adds to {self.out}, and Redis would get only the new part. "
+                    "Drop --redis, or start afresh with --replace."
+                )
+            writers.insert(0, stack.enter_context(RedisWriter(open_redis(self.redis), name)))
+        return writers
+
+
 def _work(
-    batches: Iterable["Batch"],
+    feed: Callable[["Run"], object],
     settings: dict[str, Any],
-    out: Path | None,
-    redis: str | None = None,
+    destination: _Destination,
     *,
-    live: bool = False,
+    reading: "ReadOptions | None" = None,
     server: ServerOptions | None = None,
     linger: bool = False,
-    repeatable: bool = False,
     webhook: str | None = None,
 ) -> None:
-    """`linger` keeps the server up after the input ends. A `repeatable` stream's folder can be replaced."""
+    """`linger` keeps the server up after the input ends."""
     from topicstorm.cli.summary import summarize
     from topicstorm.local.run import Run
     from topicstorm.settings import Task
-    from topicstorm.store.base import Writer
-    from topicstorm.store.folder import FolderWriter
     from topicstorm.store.retention import describe_dropped
     from topicstorm.web.report import write_report
 
-    task = Task(**settings)
+    name, out = Task(**settings).name, destination.out
     with tempfile.TemporaryDirectory(prefix="topicstorm-") as scratch, ExitStack() as serving:
         with ExitStack() as stack:
-            writers: list[Writer] = []
-            if redis:
-                from topicstorm.core.deployment import open_redis
-                from topicstorm.store.redis import RedisWriter
-
-                writers.append(stack.enter_context(RedisWriter(open_redis(redis), task.name)))
-            if out or not redis:
-                writers.append(
-                    stack.enter_context(FolderWriter(out or scratch, live=live and not repeatable))
-                )
-            if server:
-                from topicstorm.web.sites import RunSite
-
-                serving.enter_context(server.serving(RunSite(writers[0].results, starting=True), browse=True))
+            writers = destination.open(stack, name, scratch)
             outbox = None
             if webhook:
                 from topicstorm.alerts.webhook import MemoryOutbox
 
                 outbox = MemoryOutbox(webhook)
-            job = Run(task, writers, stack.enter_context(show_progress()), outbox)
-            if live:
-                job.follow(
-                    batches,
-                    stack.enter_context(catch_interruption()),
-                    origin="files" if repeatable else "live",
-                )
-            else:
-                job.work_through(batches, pick_window="window_seconds" not in settings)
+            job = Run(settings, writers, stack.enter_context(show_progress()), outbox, reading)
+            if server:
+                from topicstorm.web.sites import RunSite
+
+                serving.enter_context(server.serving(RunSite(writers[0].results, starting=True), browse=True))
+            if writers[-1].resumed:
+                typer.echo(f"Adding to the {job.summary.used:,} posts in {out}.", err=True)
+            feed(job)
+            if out:
+                write_report(writers[-1].results, out)
         typer.echo(summarize(writers[-1].results))
-        if redis and out and (dropped := describe_dropped(writers[0].results.summary())):
+        if destination.redis and out and (dropped := describe_dropped(writers[0].results.summary())):
             typer.echo("\n".join(["\nThe folder is whole. In Redis:", *dropped]))
         if out:
-            write_report(writers[-1].results, out)
-            typer.echo(f"\nThe results are in {out}. Open or pass on {out / 'report.html'}")
+            replaced = f"The earlier results in {out} were replaced.\n" * writers[-1].replaced
+            typer.echo(f"\n{replaced}The results are in {out}. Open or pass on {out / 'report.html'}")
         if linger and job.summary.state == "completed":
             with catch_interruption() as interrupted:
                 typer.echo("\nThe console is still up. Ctrl-C ends it.", err=True)

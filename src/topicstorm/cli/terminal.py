@@ -5,7 +5,7 @@ import sys
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 def printable(text: str) -> str:
@@ -35,15 +35,19 @@ def show_progress() -> Iterator[Callable[[str, int, int | None], None]]:
     on_terminal = sys.stderr.isatty()
     shown_stage, shown_at = "", 0.0
 
+    def write(text: str) -> None:
+        with suppress(OSError):  # A run whose terminal has closed must still save its work.
+            print(text, end="", file=sys.stderr, flush=True)
+
     def show(stage: str, done: int, total: int | None) -> None:
         nonlocal shown_stage, shown_at
         if stage != shown_stage or time.monotonic() - shown_at > (0.1 if on_terminal else 10):
             shown_stage, shown_at = stage, time.monotonic()
             line = f"{stage}: {done:,}" + (f" of {total:,} posts ({done / total:.0%})" if total else " posts")
-            print(f"\r{line}\x1b[K" if on_terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
+            write(f"\r{line}\x1b[K" if on_terminal else f"{line}\n")
 
     try:
         yield show
     finally:
         if on_terminal:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            write("\r\x1b[K")

@@ -21,6 +21,8 @@ def explain(error: Exception) -> TopicstormError | None:
         return ServiceError(f"Redis failed: {cause}. {_CHECK}")
     if "kafka" in libraries:
         return ServiceError(f"Kafka failed: {cause}. {_CHECK}")
+    if "sqlite3" in libraries:
+        return TopicstormError(f"The run's state cannot be kept: {cause}. Check the disk, and run again.")
     if isinstance(error, OSError):
         return TopicstormError(f"{cause}.")
     return None

@@ -17,6 +17,8 @@ from topicstorm.settings import Task
 from topicstorm.windows.clock import ended_windows
 from topicstorm.windows.report import ReportState, report_window
 
+PAUSE_MS = 10_000  # With everything read and no post for this long, the input has paused.
+
 
 class Due(NamedTuple):
     final: list[int]
@@ -24,9 +26,19 @@ class Due(NamedTuple):
 
 
 def windows_due(
-    task: Task, open_windows: Collection[int], time: int | None, provisional: int | None = None
+    task: Task,
+    open_windows: Collection[int],
+    time: int | None,
+    provisional: int | None = None,
+    paused_at: int | None = None,
 ) -> Due:
-    """At this stream time. The window that was last `provisional` stays open until a later one is due."""
+    """At this stream time. The window that was last `provisional` stays open until a later one is due.
+
+    `paused_at` is the wall clock's time, if the input has paused. The only open window goes by that, since
+    closing it provisionally loses nothing.
+    """
+    if paused_at is not None and len(open_windows) == 1:
+        time = paused_at
     ended = ended_windows(task, open_windows, time)
     if ended and ended[-1] == max(open_windows):
         return Due(ended[:-1], ended[-1])

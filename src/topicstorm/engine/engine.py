@@ -41,12 +41,14 @@ class _Head(Struct):
 class ClosedWindow:
     window: Window
     model: KeptModel | None
-    tallies: list[Posts]
+    tallied: Posts
 
     def answered(self, parts: Iterable[Posts]) -> Iterator[Posts]:
-        """The parts that it was closed with, as they are stored."""
-        ids = self.model.ids if self.model else []
-        return (with_answers(part, ids, tallied) for part, tallied in zip(parts, self.tallies, strict=True))
+        """The posts that it was closed with, in the same order, as they are stored."""
+        ids, offset = self.model.ids if self.model else [], 0
+        for part in parts:
+            yield with_answers(part, ids, self.tallied.slice(offset, len(part)))
+            offset += len(part)
 
 
 class Engine:
@@ -124,9 +126,9 @@ class Engine:
         self, past: _Past, start: int, sample: Posts, parts: Iterable[Posts], *, provisional: bool
     ) -> tuple[_Past, ClosedWindow]:
         mining, model = mine_window(self.task, past.mining, sample)
-        tallies = [tally(model, part) for part in parts]
+        tallied = pl.concat(tally(model, part) for part in parts)
         reporting, window, ids = report(
-            self.task, past.reporting, start, model, sample, pl.concat(tallies), provisional=provisional
+            self.task, past.reporting, start, model, sample, tallied, provisional=provisional
         )
         kept = None if model is None else KeptModel(model, ids)
-        return _Past(window_end(self.task, start), mining, reporting), ClosedWindow(window, kept, tallies)
+        return _Past(window_end(self.task, start), mining, reporting), ClosedWindow(window, kept, tallied)

@@ -1,82 +1,205 @@
-"""The stages of one task, chained in one process."""
+"""The engine at work in one process: it holds the open windows, and writes what the engine gives."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import islice
 
-from topicstorm.engine.admission import (
-    SeenPosts,
-    by_window,
-    select_posts,
-)
-from topicstorm.engine.closing import without_answers
+import polars as pl
+from msgspec import Struct
+
+from topicstorm.core.codec import pack_state, unpack_state
+from topicstorm.engine.admission import SeenPosts, by_window
+from topicstorm.engine.closing import not_yet_told, windows_due, without_answers
 from topicstorm.engine.engine import ClosedWindow, Engine
-from topicstorm.posts import WAITING, Posts
-from topicstorm.results import OpenWindow, Receipt, Window
+from topicstorm.engine.late import KeptModel, answer_late, models_to_drop
+from topicstorm.local.pace import Pace
+from topicstorm.local.waiting import WaitingPosts
+from topicstorm.posts import Posts
+from topicstorm.results import OpenWindow, Receipt, Summary, Window
 from topicstorm.settings import Task
-from topicstorm.store.base import Results, Writer
-from topicstorm.store.spill import Spill
-from topicstorm.windows.sample import RunningSample
+from topicstorm.store.base import Writer, without_examples, without_texts
+from topicstorm.store.checkpoint import Checkpoint
+
+HELD_POSTS = 100_000  # In memory. More go to the checkpoint.
+REMEMBERED_DELETIONS = 1_000_000
+
+
+class _Records(Struct):
+    model_sizes: dict[int, int] = {}  # Of the kept models, by window.
+    told: dict[int, list[str]] = {}  # What was announced from provisional reports, by window.
 
 
 class Pipeline:
     def __init__(
         self,
         task: Task,
-        receipt: Receipt,
+        checkpoint: Checkpoint,
         writers: Sequence[Writer],
-        announce: Callable[[Window], None] = lambda _: None,
+        announce: Callable[[Window], None],
     ) -> None:
-        self._announce = announce
-        self._receipt = receipt
-        self._writers = writers
-        self.engine = Engine(task)
-        self._seen = SeenPosts()
-        self._open: dict[int, tuple[RunningSample, Spill]] = {}
+        self._checkpoint, self._writers, self._announce = checkpoint, writers, announce
+        self.engine = Engine(task, dict(checkpoint.under("engine")))
+        stored = checkpoint.get("pipeline")
+        self._records = unpack_state(stored, _Records) if stored else _Records()
+        self._waiting = WaitingPosts(checkpoint)
+        self._seen, self._recalled = SeenPosts(), set[int]()
+        self._previews: dict[int, ClosedWindow] = {}
+        self._deleted = dict.fromkeys(writers[-1].results.deleted() if writers[-1].resumed else ())
+        self._unswept = set(self._deleted)
+        self._must_rewrite = True  # The unsettled part of the results needs more than adding to.
+        self._previewing, self._answering, self._sweeping = Pace(1, 10), Pace(2, 20), Pace(0, 50)
 
-    def add(self, posts: Posts, *, in_order: bool = False) -> None:
-        """Classify posts and put them in their windows. `in_order` promises that none will come late."""
-        selected = select_posts(self.engine.task, posts)
-        admission = self.engine.admit(selected, self._seen, skipped=len(posts) - len(selected))
-        timely, late, receipt = admission.split(self.engine.closed_until)
-        self._receipt.add(receipt)
-        if in_order and len(timely):
-            self._seen = SeenPosts() if timely["window"][-1] not in self._open else self._seen
-            self._seen.add(timely["key"].to_numpy())
-        for start, part in by_window(late):
-            for writer in self._writers:
-                writer.add_late(start, without_answers(part))
-        for start, part in by_window(timely):
-            if in_order and start not in self._open:
-                self.close(self.open_windows())
-            sample, spill = self._open.setdefault(start, (RunningSample(), Spill()))
-            sample.add(part.select(WAITING))
-            spill.add(part.select(WAITING).drop("words"))
+    def add(self, selected: Posts, *, skipped: int) -> Receipt:
+        """Classify posts and put them in their windows."""
+        for start in set(selected["window"].unique()) - self._recalled:
+            self._recalled.add(start)
+            for keys in self._waiting.keys(start):
+                self._seen.add(keys)
+        admission = self.engine.admit(selected, self._seen, skipped=skipped)
+        for start, posts in by_window(admission.posts):
+            self._waiting.add(start, posts)
+            if self._previews.pop(start, None):
+                self._must_rewrite = True
+        if self._waiting.held_posts > HELD_POSTS:
+            self._waiting.store(self._deleted.keys())
+            self._must_rewrite = True
+        return admission.split(self.engine.closed_until)[2]
+
+    def delete(self, ids: Sequence[str]) -> None:
+        self._deleted.update(dict.fromkeys(ids))
+        self._unswept.update(ids)
+        for writer in self._writers:
+            writer.delete(ids)
 
     def open_windows(self) -> list[int]:
-        return sorted(self._open)
+        until = self.engine.closed_until
+        return sorted(start for start in self._waiting.counts if until is None or start >= until)
 
     def describe_open_windows(self) -> list[OpenWindow]:
         return [
-            OpenWindow(datetime.fromtimestamp(start, UTC), self._open[start][1].count)
+            OpenWindow(datetime.fromtimestamp(start, UTC), self._waiting.counts[start])
             for start in self.open_windows()
+            if start not in self._previews
         ]
 
-    def close(self, starts: list[int]) -> None:
+    def close_due(self, time: int | None, paused_at: int | None) -> list[Window]:
+        """Close what is due at this stream time. Commit next if any closed."""
+        provisional = max(self._previews, default=None)
+        due = windows_due(self.engine.task, self.open_windows(), time, provisional, paused_at)
+        closed = self.close(due.final)
+        if (
+            due.provisional is not None
+            and due.provisional not in self._previews
+            and self._previewing.is_due()
+        ):
+            with self._previewing.working():
+                closed += self.preview()
+        return closed
+
+    def close(self, starts: list[int]) -> list[Window]:
+        """For good."""
+        windows = []
+        if starts:
+            self._answer_late_posts()
+            self._seen, self._recalled, self._must_rewrite = SeenPosts(), set(), True
         for start in starts:
-            running, spill = self._open[start]
-            self._store(self.engine.close(start, running.draw(), spill))
+            closed = self.engine.close(start, self._waiting.sample(start), self._waiting.parts(start))
+            windows.append(self._tell(closed.window))
+            for writer in self._writers:
+                writer.add_window(
+                    windows[-1], self._without_texts(closed.answered(self._waiting.parts(start)))
+                )
+            self._waiting.remove(start)
+            self._previews.pop(start, None)
+            del self._records.told[start]
+            if closed.model:
+                self._keep(start, closed.model)
+        return windows
 
-    def finish(self) -> None:
-        windows = [(start, running.draw(), spill) for start, (running, spill) in sorted(self._open.items())]
-        for closed in self.engine.preview([*windows]):
-            self._store(closed)
+    def preview(self) -> list[Window]:
+        """Close every open window provisionally. The next commit writes them."""
+        windows = [(w, self._waiting.sample(w), self._waiting.parts(w)) for w in self.open_windows()]
+        self._previews = {closed.window.start: closed for closed in self.engine.preview([*windows])}
+        self._must_rewrite = True
+        return [self._tell(closed.window) for closed in self._previews.values()]
 
-    def _store(self, closed: ClosedWindow) -> None:
-        _, spill = self._open.pop(closed.window.start)
-        for writer in self._writers:
-            writer.add_window(closed.window, closed.answered(spill))
-        spill.close()
-        self._announce(closed.window)
-
-    def follow_steering(self, results: Results) -> None:
+    def follow_steering(self) -> None:
+        results = self._writers[0].results
         self.engine.steer(results.steering(), results.posts)
+
+    def has_chores(self) -> bool:
+        """Whether a commit would erase deleted posts, or answer late ones."""
+        return self._must_sweep() or self._must_answer()
+
+    def commit(self, summary: Summary, *, last: bool = False) -> None:
+        """Write the results as they stand, with all that a later run needs to carry on from here."""
+        if last or self._must_answer():
+            with self._answering.working():
+                self._answer_late_posts()
+        if last or self._must_sweep():
+            with self._sweeping.working():
+                self._sweep()
+        self._write_unsettled()
+        self._waiting.store(self._deleted.keys())
+        self._checkpoint["pipeline"] = pack_state(self._records)
+        for name, part in self.engine.snapshot().items():
+            self._checkpoint[f"engine/{name}"] = part
+        for writer in self._writers:
+            writer.commit(summary)
+
+    def _must_sweep(self) -> bool:
+        return bool(self._unswept) and self._sweeping.is_due()
+
+    def _must_answer(self) -> bool:
+        return len(self._waiting.counts) > len(self.open_windows()) and self._answering.is_due()
+
+    def _answer_late_posts(self) -> None:
+        for start in sorted(self._waiting.counts.keys() - self.open_windows()):
+            stored = self._checkpoint.get(f"model/{start}")
+            kept = unpack_state(stored, KeptModel) if stored else None
+            for posts in self._without_texts(answer_late(kept, part) for part in self._waiting.parts(start)):
+                for writer in self._writers:
+                    writer.add_late(start, posts)
+            self._waiting.remove(start)
+            self._must_rewrite = True
+
+    def _keep(self, start: int, model: KeptModel) -> None:
+        sizes, packed = self._records.model_sizes, pack_state(model)
+        self._checkpoint[f"model/{start}"], sizes[start] = packed, len(packed)
+        for old in models_to_drop(sizes):
+            del self._checkpoint[f"model/{old}"], sizes[old]
+
+    def _tell(self, window: Window) -> Window:
+        told = self._records.told
+        news, told[window.start] = not_yet_told(window, told.get(window.start, []))
+        self._announce(news)
+        return without_examples(window, self._deleted.keys())
+
+    def _sweep(self) -> None:
+        if self._unswept:
+            self._waiting.erase(self._unswept)
+            for writer in self._writers:
+                writer.sweep()
+            self._unswept = set()
+            for post in list(islice(self._deleted, max(len(self._deleted) - REMEMBERED_DELETIONS, 0))):
+                del self._deleted[post]
+
+    def _write_unsettled(self) -> None:
+        waiting, deleted = self._waiting, self._deleted.keys()
+        for writer in self._writers:
+            parts: Iterable[Posts] = waiting.held()
+            if self._must_rewrite:
+                writer.withdraw()
+                for start, closed in self._previews.items():
+                    posts = self._without_texts(closed.answered(waiting.parts(start)))
+                    writer.add_provisional(without_examples(closed.window, deleted), posts)
+                starts = sorted(waiting.counts.keys() - self._previews.keys())
+                parts = (part for start in starts for part in waiting.parts(start))
+            writer.add_waiting(self._without_texts(map(without_answers, parts)), first=self._must_rewrite)
+        self._must_rewrite = False
+
+    def _without_texts(self, parts: Iterable[Posts]) -> Iterator[Posts]:
+        for posts in parts:
+            if posts["text"].has_nulls():
+                posts = posts.with_columns(pl.when(pl.col("text").is_not_null()).then("author"))
+            yield without_texts(posts, self._deleted.keys())

@@ -1,64 +1,108 @@
 """Running a task in one process, on a finite input or a live one."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from topicstorm.engine.admission import trust_times
-from topicstorm.engine.closing import windows_due
+from msgspec import Struct, field
+
+from topicstorm.core.codec import pack_state, unpack_state
+from topicstorm.core.errors import TopicstormError, UsageError
+from topicstorm.engine.admission import select_posts, trust_times
+from topicstorm.engine.closing import PAUSE_MS
+from topicstorm.local.pace import Pace
 from topicstorm.local.pipeline import Pipeline
-from topicstorm.results import Origin, Summary, TaskState, Window
+from topicstorm.posts import Posts
+from topicstorm.results import Origin, Receipt, Summary, TaskState, Window
 from topicstorm.settings import MAX_WINDOW_SECONDS, Task, format_duration
-from topicstorm.sources.ordering import SortedPosts, in_batches
+from topicstorm.sources.options import ReadOptions
+from topicstorm.sources.ordering import SortedPosts, Tail, in_batches
 from topicstorm.sources.records import Batch
 from topicstorm.store.base import Writer
-from topicstorm.windows.clock import PartitionClock, stream_time
+from topicstorm.store.checkpoint import Checkpoint
+from topicstorm.windows.clock import CLOCK_POSTS, PartitionClock, stream_time
 from topicstorm.windows.sizing import choose_window
+from topicstorm.windows.spans import window_start
 
 if TYPE_CHECKING:
     from topicstorm.alerts.webhook import MemoryOutbox
 
 BATCH_BYTES = 3 << 20
 SAVE_SECONDS = 0.5
-SWEEP_SECONDS = 600
 
 # Told the stage that a run is in, the posts that it has been through, and their total if that is known.
 Progress = Callable[[str, int, int | None], None]
 
 
+class _Position(Struct):
+    """How far the input has been read, and how."""
+
+    summary: Summary
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    tail: Tail = field(default_factory=Tail)
+    clock: PartitionClock = field(default_factory=PartitionClock)
+    cursor: int | None = None
+
+
 class Run:
-    """Its summary is saved as it goes, so that a dashboard can watch the first of `writers`."""
+    """`settings` are those of the task's fields that were given. A resumed run takes the rest, and how to
+    read its input, from the last of `writers`. A dashboard can watch the first.
+    """
 
     def __init__(
         self,
-        task: Task,
+        settings: Mapping[str, Any],
         writers: Sequence[Writer],
         progress: Progress | None = None,
         outbox: "MemoryOutbox | None" = None,
+        reading: ReadOptions | None = None,
     ) -> None:
-        self._outbox = outbox
-        self.summary = Summary(task=task, origin="files", state="not started", revision="")
-        self._writers = writers
+        self._writers, self._outbox = writers, outbox
         self._progress = progress or (lambda *_: None)
-        self._saved_at = 0.0
+        self._checkpoint = writers[-1].checkpoint or Checkpoint()
+        self._resumed = writers[-1].resumed
+        self._has_window = self._resumed or "window_seconds" in settings
+        if self._resumed:
+            self._position = unpack_state(self._checkpoint["position"], _Position)
+            self.summary = self._position.summary
+            self.summary.task = _continued(self.summary.task, settings)
+            self.summary.continued = True
+        else:
+            self.summary = Summary(task=Task(**settings), origin="files", state="not started", revision="")
+            self._position = _Position(self.summary)
+        self.reading = self._position.reading = self._position.reading.overridden(reading or ReadOptions())
+        self.cursor = self._position.cursor
+        self._saving = Pace(SAVE_SECONDS, 10)
+        self._committed: int | None = None  # How many records had been read at the last commit.
 
-    def work_through(self, batches: Iterable[Batch], *, pick_window: bool = False) -> Summary:
-        """Sort a finite input by time and id, then feed it to the stages."""
-        with SortedPosts() as posts:
+    def work_through(self, batches: Iterable[Batch]) -> Summary:
+        """Sort a finite input by time and id, and feed it to the stages. It is committed once, at the end."""
+        with SortedPosts(tail=self._position.tail) as posts:
+            deletions = []
             for batch in batches:
                 self._account_for(batch)
+                deletions += batch.deletions
                 posts.add(batch.posts)
                 self._progress("Reading", posts.count, None)
-            self._settle_window(posts, pick_window)
-            pipeline = self._start("files")
+            if not self._resumed:
+                self._settle_window(posts)
+            self._position.tail = posts.tail
+            self._start(self.summary.origin)
+            self._pipeline.delete(deletions)
             done = 0
             for part in in_batches(posts, BATCH_BYTES):
-                pipeline.add(part, in_order=True)
+                if len(selected := self._add(part)):
+                    latest = window_start(self.summary.task, selected["time"][-1])
+                    self._pipeline.close([start for start in self._pipeline.open_windows() if start < latest])
                 done += len(part)
                 self._progress("Mining", done, posts.count)
-                self._save_now_and_then(pipeline)
-        return self._finish(pipeline, "completed")
+                if self._saving.is_due() and not self._resumed:
+                    with self._saving.working():
+                        self._keep_up()
+                        self._show_summary()
+        self.finish("completed")
+        return self.summary
 
     def follow(
         self,
@@ -66,83 +110,151 @@ class Run:
         interrupted: Callable[[], bool] = lambda: False,
         origin: Origin = "live",
     ) -> Summary:
-        """Take posts as they arrive, and close windows by their clock, until the stream ends."""
-        pipeline, clock = self._start(origin), PartitionClock()
-        sweep_at = time.monotonic() + SWEEP_SECONDS
-        for batch in batches:
-            now = time.time_ns() // 1_000_000
-            self._account_for(batch)
-            if len(batch.posts):
-                posts = trust_times(batch.posts, now)
-                pipeline.add(posts)
-                clock = clock.advanced(posts["time"].to_list(), now)
-            if (passed := stream_time({0: clock}, {0}, now)) is not None:
-                self.summary.watermark = datetime.fromtimestamp(passed / 1000, UTC)
-                pipeline.close(windows_due(pipeline.engine.task, pipeline.open_windows(), passed).final)
+        """Take posts as they arrive, until the stream ends. `interrupted` says whether it was told to."""
+        self.start_following(origin)
+        arriving = iter(batches)
+        while True:
+            try:
+                batch = next(arriving, None)
+            except TopicstormError:
+                if self.summary.read:
+                    self.finish("stopped")
+                raise
+            if batch is None:
+                break
+            self.take(batch)
             self._progress("Following", self.summary.used, None)
-            self._save_now_and_then(pipeline)
-            if (started := time.monotonic()) > sweep_at:
-                self._sweep()
-                # A sweep rewrites everything, so it comes less often as the results grow.
-                sweep_at = time.monotonic() + max(SWEEP_SECONDS, 50 * (time.monotonic() - started))
-            if interrupted():
-                return self._finish(pipeline, "stopped")
-        return self._finish(pipeline, "completed")
+        self.finish("stopped" if interrupted() else "completed")
+        return self.summary
+
+    def start_following(self, origin: Origin = "live") -> None:
+        self._position.clock = self._position.clock.resumed(_now())
+        self._start(origin)
+        self.save()
+
+    def take(self, batch: Batch) -> list[Window]:
+        """Take a live batch, and return the windows that have closed by the stream's clock."""
+        now, position = _now(), self._position
+        self._account_for(batch)
+        self._pipeline.delete(batch.deletions)
+        if len(batch.posts):
+            self._add(trust_times(batch.posts, now))
+        position.cursor = batch.cursor or position.cursor
+        if (passed := stream_time({0: position.clock}, () if batch.behind else {0}, now)) is not None:
+            self.summary.watermark = datetime.fromtimestamp(passed / 1000, UTC)
+        is_paused = not batch.behind and position.clock.is_quiet(now, PAUSE_MS)
+        if closed := self._pipeline.close_due(passed, now if is_paused else None):
+            self._committed = None
+        if closed or self._saving.is_due():
+            with self._saving.working():
+                self.save()
+        return closed
+
+    def save(self) -> None:
+        """Commit a live run. Earlier results give way to it only once it has read something."""
+        self._keep_up()
+        is_new = self._committed != self.summary.read or self._pipeline.has_chores()
+        if is_new and not self._would_replace_with_nothing():
+            self._commit()
+        else:
+            self._show_summary()
+
+    def finish(self, state: TaskState) -> list[Window]:
+        """Close the open windows provisionally, and return them."""
+        if self._would_replace_with_nothing():
+            raise UsageError("The stream gave no records, so the earlier results were left as they are.")
+        self._keep_up()
+        closed = self._pipeline.preview()
+        self.summary.state = state
+        self._commit(last=True)
+        if self._outbox and (shortfall := self._outbox.finish()):
+            self.summary.notes.append(shortfall)
+        for writer in self._writers:
+            writer.sweep()
+        self._show_summary()
+        return closed
+
+    def _would_replace_with_nothing(self) -> bool:
+        return self._writers[-1].replaced and not self.summary.read
 
     def _account_for(self, batch: Batch) -> None:
-        summary = self.summary
-        if read := len(batch.posts) + batch.skipped + len(batch.rejections):
-            summary.read += read - len(batch.posts)
-            summary.skipped += batch.skipped
-            summary.rejected += len(batch.rejections)
-            summary.updated = datetime.now(UTC)
-            for writer in self._writers:
-                writer.add_rejections(batch.rejections.values())
-                writer.delete(batch.deletions)
+        """For all its records but the posts."""
+        rejected = len(batch.rejections)
+        self.summary.add(Receipt(read=batch.skipped + rejected, skipped=batch.skipped, rejected=rejected))
+        if len(batch.posts) or batch.skipped or rejected:
+            self.summary.updated = datetime.now(UTC)
+        for writer in self._writers:
+            writer.add_rejections(batch.rejections.values())
 
-    def _settle_window(self, posts: SortedPosts, pick_window: bool) -> None:
+    def _add(self, posts: Posts) -> Posts:
+        """Returns the task's own posts, which alone move its clock."""
+        selected, now = select_posts(self.summary.task, posts), _now()
+        self.summary.add(self._pipeline.add(selected, skipped=len(posts) - len(selected)))
+        self._position.clock = self._position.clock.advanced(
+            selected["time"].tail(CLOCK_POSTS).to_list(), now
+        )
+        return selected
+
+    def _settle_window(self, posts: SortedPosts) -> None:
         summary = self.summary
         if posts.count and not posts.timed:
             summary.task = summary.task.replace(window_seconds=MAX_WINDOW_SECONDS)
             summary.notes.append("No post has a time, so they all share one window, dated 1970.")
-        elif posts.count and pick_window:
+        elif posts.count and not self._has_window:
             summary.task = summary.task.replace(window_seconds=choose_window(posts.posts_by_minute))
             length = format_duration(summary.task.window_seconds)
             summary.notes.append(f"Windows of {length} suit these posts. Choose another with --window.")
 
-    def _start(self, origin: Origin) -> Pipeline:
+    def _start(self, origin: Origin) -> None:
         self.summary.origin, self.summary.state = origin, "running"
-        pipeline = Pipeline(self.summary.task, self.summary, self._writers, self._announce)
-        self._save(pipeline)
-        return pipeline
-
-    def _finish(self, pipeline: Pipeline, state: TaskState) -> Summary:
-        pipeline.finish()
-        if self._outbox and (shortfall := self._outbox.finish()):
-            self.summary.notes.append(shortfall)
-        self.summary.state = state
-        self._save(pipeline)
-        self._sweep()
-        return self.summary
+        self._pipeline = Pipeline(self.summary.task, self._checkpoint, self._writers, self._announce)
+        if not self._resumed:
+            self._show_summary()
+        self._keep_up()
 
     def _announce(self, window: Window) -> None:
         if self._outbox:
             self._outbox.add(self.summary.task.name, window)
 
-    def _sweep(self) -> None:
-        for writer in self._writers:
-            writer.sweep()
+    def _keep_up(self) -> None:
+        if self._outbox:
+            self._outbox.courier.nudge()
+        self._pipeline.follow_steering()
 
-    def _save_now_and_then(self, pipeline: Pipeline) -> None:
-        if time.monotonic() - self._saved_at > SAVE_SECONDS:
-            if self._outbox:
-                self._outbox.courier.nudge()
-            pipeline.follow_steering(self._writers[0].results)
-            self._save(pipeline)
+    def _describe(self) -> Summary:
+        self.summary.classes = self._pipeline.engine.classifier.figures()
+        self.summary.open_windows = self._pipeline.describe_open_windows()
+        return self.summary
 
-    def _save(self, pipeline: Pipeline) -> None:
-        self.summary.classes = pipeline.engine.classifier.figures()
-        self.summary.open_windows = pipeline.describe_open_windows()
+    def _show_summary(self) -> None:
+        summary = self._describe()
         for writer in self._writers:
-            writer.save_summary(self.summary)
-        self._saved_at = time.monotonic()
+            writer.save_summary(summary)
+
+    def _commit(self, *, last: bool = False) -> None:
+        summary = self._describe()
+        self._checkpoint["position"] = pack_state(self._position)
+        self._pipeline.commit(summary, last=last)
+        self._committed = summary.read
+
+
+def _continued(task: Task, settings: Mapping[str, Any]) -> Task:
+    """Only the lateness may change."""
+    for name, value in settings.items():
+        if name != "lateness_seconds" and value != (held := getattr(task, name)):
+            option = "--" + {"muted": "mute"}.get(name, name).removesuffix("_seconds").replace("_", "-")
+            if name == "window_seconds":
+                made = f"{option} {format_duration(held)}, not {format_duration(value)}"
+            elif isinstance(value, list | dict) or name in ("start", "end") or held is None:
+                made = f"another {option}" if held else f"no {option}"
+            else:
+                made = f"{option} {held}, not {value}"
+            raise UsageError(
+                f"These results were made with {made}. Drop {option} to add to them, "
+                "or start afresh with --replace."
+            )
+    return task.replace(**settings)
+
+
+def _now() -> int:
+    return time.time_ns() // 1_000_000

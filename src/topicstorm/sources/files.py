@@ -27,7 +27,7 @@ from topicstorm.sources.live import place_name
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import draft_records
 
-__all__ = ["ReadOptions", "read_files", "read_iterable"]
+__all__ = ["ReadOptions", "read_arrivals", "read_files", "read_iterable"]
 
 STDIN = "-"
 _ARCHIVED_TWEETS = re.compile(r"(?:.*/)?data/tweets?(?:-part\d+)?\.js")
@@ -48,13 +48,22 @@ def read_files(paths: Sequence[str | Path], options: ReadOptions = ReadOptions()
 
 def read_iterable(posts: Any, options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
     """`posts` is a Polars or pandas frame, or yields texts or mappings with the fields of a JSON record."""
+    return _usable([_read_in_memory(posts, options, 1)], options)
+
+
+def read_arrivals(posts: Any, options: ReadOptions, earlier: int) -> Iterator[Batch]:
+    """The same for a part of a stream, which may hold no post. Its places follow `earlier` records."""
+    return finish_input(_read_in_memory(posts, options, earlier + 1)[1], options, RoundedIds())
+
+
+def _read_in_memory(posts: Any, options: ReadOptions, first: int) -> tuple[str, Iterator[Draft]]:
     if hasattr(posts, "reset_index") and hasattr(posts, "columns"):
         posts = from_pandas(posts)
     if isinstance(posts, pl.DataFrame | pl.LazyFrame):
-        return _usable([("the frame", read_frame(posts.lazy(), "row", options))], options)
-    if isinstance(posts, Mapping | bytes) or not isinstance(posts, Iterable):
-        raise UsageError(f"the posts are a {type(posts).__name__}. Give a list of posts, a frame or a path.")
-    return _usable([("the input", _read_objects(iter(posts), options))], options)
+        return "the frame", read_frame(posts.lazy(), "row", options, first)
+    if isinstance(posts, Mapping | bytes | str) or not isinstance(posts, Iterable):
+        raise UsageError(f"the posts are a {type(posts).__name__}. Give a list of posts or a frame.")
+    return "the input", _read_objects(iter(posts), options, first)
 
 
 def _usable(inputs: list[tuple[str, Iterator[Draft]]], options: ReadOptions) -> Iterator[Batch]:
@@ -74,8 +83,8 @@ def _usable(inputs: list[tuple[str, Iterator[Draft]]], options: ReadOptions) -> 
         raise UsageError(f"{names} holds no posts. Check that it is the right one, and was saved whole.")
 
 
-def _read_objects(posts: Iterator[Any], options: ReadOptions) -> Iterator[Draft]:
-    for first in count(1, BATCH_RECORDS):
+def _read_objects(posts: Iterator[Any], options: ReadOptions, start: int) -> Iterator[Draft]:
+    for first in count(start, BATCH_RECORDS):
         records = [_as_json(post) for post in islice(posts, BATCH_RECORDS)]
         if not records:
             return

@@ -33,7 +33,7 @@ def read_parquet(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[D
         raise UsageError(f"{name} cannot be read as Parquet: {cause}. Copy it again.") from None
 
 
-def read_frame(frame: pl.LazyFrame, name: str, options: ReadOptions) -> Iterator[Draft]:
+def read_frame(frame: pl.LazyFrame, name: str, options: ReadOptions, first: int = 1) -> Iterator[Draft]:
     sample = frame.head(SAMPLE_ROWS).collect()
     nested = {column.name for column in sample if column.dtype.is_nested()}
     layout = None
@@ -44,7 +44,6 @@ def read_frame(frame: pl.LazyFrame, name: str, options: ReadOptions) -> Iterator
         frame, layout = (
             (frame, None) if nested & set(used) else (frame.select(pl.selectors.by_name(used)), layout)
         )
-    first = 1
     for part in frame.collect_batches(chunk_size=BATCH_RECORDS, lazy=True):
         yield _draft(part, layout, f"{name}:", first, options)
         first += len(part)

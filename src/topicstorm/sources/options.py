@@ -47,6 +47,11 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
         except pl.exceptions.PolarsError:
             raise UsageError(f"--timezone is {self.timezone!r}. Name one such as Europe/Paris.") from None
 
+    def overridden(self, by: "ReadOptions") -> "ReadOptions":
+        given = {name: value for name, value in msgspec.structs.asdict(by).items() if value is not None}
+        written = {name: value if name == "header" else str(value) for name, value in given.items()}
+        return msgspec.structs.replace(self, **written)
+
     def columns(self) -> dict[str, str]:
         """The columns that the user named, by the field of a post that each holds."""
         fields = (name for name in self.__struct_fields__ if name.endswith("_column"))

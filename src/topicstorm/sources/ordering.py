@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 import polars as pl
+from msgspec import Struct
 
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 
@@ -14,34 +15,43 @@ BLOCKS_IN_A_RUN = 32  # Merging holds one block of each run.
 _ORDER = ["time", "id"]
 
 
+class Tail(Struct, frozen=True):
+    """Where an input ended, so that the next one's posts can be given times as if they followed it."""
+
+    count: int = 0
+    time: int | None = None
+
+
 class SortedPosts(ExitStack):
     """Add every batch, then iterate once. Leaving its `with` block removes its temporary file.
 
     A post with no time takes that of the post before it. Until one has a time, they count up from the epoch.
     """
 
-    def __init__(self, run_bytes: int = RUN_BYTES) -> None:
+    def __init__(self, run_bytes: int = RUN_BYTES, tail: Tail | None = None) -> None:
         super().__init__()
         self.count = 0
-        self.timed = False
+        self.tail = tail or Tail()
         self.posts_by_minute: Counter[int] = Counter()
         self._run_bytes = run_bytes
         self._disk = self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._runs: list[Iterator[Posts]] = []
         self._unsorted: list[Posts] = []
-        self._last_time: int | None = None
+
+    @property
+    def timed(self) -> bool:
+        return self.tail.time is not None
 
     def add(self, posts: Posts) -> None:
         if posts.is_empty():
             return
         times = posts["time"].fill_null(strategy="forward")
-        if self._last_time is not None:
-            times = times.fill_null(self._last_time)
+        if self.timed:
+            times = times.fill_null(self.tail.time)
         times = times.fill_null(strategy="backward")
-        self._last_time = times[-1]
-        self.timed = self._last_time is not None
+        self.tail = Tail(self.tail.count + len(posts), times[-1])
         if not self.timed:
-            times = pl.int_range(self.count, self.count + len(posts), eager=True)
+            times = pl.int_range(self.tail.count - len(posts), self.tail.count, eager=True)
         self.count += len(posts)
         self.posts_by_minute.update(dict((times // 60_000).value_counts().iter_rows()))
         self._unsorted.append(posts.with_columns(time=times))

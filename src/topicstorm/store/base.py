@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from types import TracebackType
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import polars as pl
 from msgspec.structs import replace
@@ -12,6 +12,9 @@ from topicstorm.core.errors import UsageError
 from topicstorm.engine.steering import MAX_ACTIONS, Action
 from topicstorm.posts import STORED, Posts
 from topicstorm.results import FORMAT_VERSION, Rejection, Summary, TaskError, Window
+
+if TYPE_CHECKING:
+    from topicstorm.store.checkpoint import Checkpoint
 
 
 class Results(ABC):
@@ -101,6 +104,9 @@ class Writer(ABC):
     """Writes one run's results, in a `with` block. Earlier results stay whole if the input is unusable."""
 
     results: Results  # What has been written so far.
+    checkpoint: "Checkpoint | None" = None  # Committed with the results, so that a later run can carry on.
+    resumed = False  # It adds to earlier results,
+    replaced = False  # or takes their place.
 
     @abstractmethod
     def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
@@ -110,6 +116,16 @@ class Writer(ABC):
         """Store a closed window's late posts with it, and add them to its volumes."""
         self.add_unmined(posts)
 
+    def add_provisional(self, window: Window, posts: Iterable[Posts]) -> None:
+        """A window that more posts may reopen."""
+        self.add_window(window, posts)
+
+    def add_waiting(self, posts: Iterable[Posts], *, first: bool) -> None:  # noqa: B027
+        """Posts with no topic yet, for a store that holds every post. `first` since the last `withdraw`."""
+
+    def withdraw(self) -> None:  # noqa: B027
+        """Let go of the provisional windows and the waiting posts. Those that remain are added again."""
+
     @abstractmethod
     def add_unmined(self, posts: Posts) -> None: ...
 
@@ -118,13 +134,17 @@ class Writer(ABC):
 
     @abstractmethod
     def delete(self, ids: Sequence[str]) -> None:
-        """Hide these posts' text at once, whether they are written before or after. `sweep` erases it."""
+        """Hide the text of these posts, if they were written. `sweep` erases it."""
 
     @abstractmethod
     def sweep(self) -> None: ...
 
     @abstractmethod
     def save_summary(self, summary: Summary) -> None: ...
+
+    def commit(self, summary: Summary) -> None:
+        """Make everything that was written last, with this summary."""
+        self.save_summary(summary)
 
     @abstractmethod
     def close(self, succeeded: bool) -> None: ...
@@ -150,13 +170,21 @@ def copy_results(results: Results, writer: Writer) -> Summary:
     return summary
 
 
+def are_deleted(posts: Posts, deleted: Set[str]) -> pl.Series | None:
+    """None if none is."""
+    if not deleted or deleted.isdisjoint(ids := posts["id"].to_list()):
+        return None
+    return pl.Series([post in deleted for post in ids])
+
+
 def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
     """`posts` itself if none of them is deleted."""
-    if not deleted or deleted.isdisjoint(ids := posts["id"].to_list()):
+    if (gone := are_deleted(posts, deleted)) is None:
         return posts
-    kept = pl.Series([post not in deleted for post in ids])
     erased = [name for name in ("text", "author") if name in posts]
-    return posts.with_columns(pl.when(kept).then(pl.col(erased)))
+    # Blanked first, since Arrow keeps the bytes of a string under its null.
+    blanked = posts.with_columns(pl.when(~gone).then(pl.col(erased)).otherwise(pl.lit("")))
+    return blanked.with_columns(pl.when(~gone).then(pl.col(erased)))
 
 
 def without_examples(window: Window, deleted: Set[str]) -> Window:

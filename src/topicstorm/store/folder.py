@@ -1,15 +1,12 @@
-"""Results in a folder of JSON Lines files."""
+"""Results in a folder of JSON Lines files: their layout, and reading them."""
 
-import secrets
-import shutil
-import tempfile
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Set
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 import msgspec
-import numpy as np
 import polars as pl
 from msgspec import json
 
@@ -19,49 +16,72 @@ from topicstorm.posts import STORED, Posts
 from topicstorm.results import Rejection, Summary, TaskError, Window
 from topicstorm.store.base import (
     Results,
-    Writer,
-    copy_results,
     require_known_format,
-    without_examples,
-    without_texts,
 )
 
-SUMMARY = "summary.json"
-STEERING = "steering.json"
+POSTS, WINDOWS, TOPICS, REJECTED, DELETED, INDEX = (
+    f"{name}.jsonl" for name in ("posts", "windows", "topics", "rejected", "deleted", "index")
+)
+SUMMARY, STEERING, REPORT, CHECKPOINT = "summary.json", "steering.json", "report.html", "topicstorm.db"
 # Each lists that field of every window, an item a line.
 FLAT = ("topics", "events", "relations", "forecasts")
-LINES = ("posts", "windows", "rejected", "index", "deleted", *FLAT)
-FILES = (*(f"{name}.jsonl" for name in LINES), STEERING, "report.html", SUMMARY)
-BLOCK_POSTS = 50_000
+# In the order in which they are changed, so that the index and the summary never run ahead of the rest.
+FILES = (
+    POSTS,
+    WINDOWS,
+    *(f"{name}.jsonl" for name in FLAT),
+    REJECTED,
+    DELETED,
+    STEERING,
+    REPORT,
+    INDEX,
+    SUMMARY,
+)
+TO_THE_END = -1
 
-_WRITTEN = pl.Schema({**STORED, "window": pl.String(), "created_at": pl.String()})
-del _WRITTEN["time"]
-_CREATED_AT = pl.col("time").cast(pl.Datetime("ms")).dt.to_string("%FT%T%.3fZ")
+WRITTEN = pl.Schema({**STORED, "window": pl.String(), "created_at": pl.String()})
+del WRITTEN["time"]
 Document = TypeVar("Document")
 
 
-class _Extent(msgspec.Struct):
-    """A line of index.jsonl: where a window's document and posts lie, as (offset, length) in bytes."""
+class Extent(msgspec.Struct, omit_defaults=True):
+    """A line of index.jsonl: where a window's document, posts and topics lie, as (offset, bytes)."""
 
-    window: int | None  # None for posts that have no topic because they were not mined.
+    window: int | None  # None for posts that were not mined.
     document: tuple[int, int]
     posts: tuple[int, int]
+    topics: tuple[int, int] = (0, 0)
+    late_for: int | None = None  # The closed window that these posts belong to.
 
 
-class _Marker(msgspec.Struct):
+class Marker(msgspec.Struct):
+    """What every release's summary.json says of its folder."""
+
     format: int
     origin: str
     revision: str
+    read: int = 0
+    continued: bool = False
+
+
+class _Index:
+    def __init__(self, extents: list[Extent], version: object = None) -> None:
+        self.extents, self.version = extents, version
+        self.windows = {extent.window: extent for extent in extents if extent.window is not None}
+        self.late: dict[int | None, list[Extent]] = defaultdict(list)
+        for extent in extents:
+            if extent.window is None:
+                self.late[extent.late_for].append(extent)
 
 
 class FolderResults(Results):
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
         self._steering_lock = threading.Lock()
-        self._index: tuple[object, list[_Extent], dict[int | None, _Extent]] = (None, [], {})
+        self._cached = _Index([])
 
     def summary(self) -> Summary:
-        marker = _read_marker(self.path)
+        marker = read_marker(self.path)
         if marker is None:
             raise UsageError(
                 f"{self.path} holds no results. Name a folder that `topicstorm run --out` wrote."
@@ -70,13 +90,13 @@ class FolderResults(Results):
         return self._decode(SUMMARY, (self.path / SUMMARY).read_bytes(), Summary)
 
     def rejections(self) -> Iterator[Rejection]:
-        return self._lines("rejected.jsonl", Rejection)
+        return self._lines(REJECTED, Rejection)
 
     def errors(self) -> list[TaskError]:
         return []  # A run in one process stops at its first error.
 
     def deleted(self) -> Set[str]:
-        return set(self._lines("deleted.jsonl", str))
+        return set(self._lines(DELETED, str))
 
     def steering(self) -> list[Action]:
         path = self.path / STEERING
@@ -86,52 +106,59 @@ class FolderResults(Results):
         with self._steering_lock:
             actions = self.steering()
             edit(actions)
-            _replace(self.path / STEERING, actions)
+            write_document(self.path / STEERING, actions)
 
     def span(self) -> tuple[int, int] | None:
-        starts = [start for start in self._extents()[1] if start is not None]
+        starts = self._index().windows
         return (min(starts), max(starts)) if starts else None
 
-    def _window(self, start: int) -> Window | None:
-        extent = self._extents()[1].get(start)
-        return self._read_window(extent) if extent else None
+    def extents(self, until: int) -> list[Extent]:
+        """Those in the first `until` bytes of the index."""
+        return [self._decode(INDEX, line, Extent) for line in self._read(INDEX, (0, until)).splitlines()]
 
-    def _read_window(self, extent: _Extent) -> Window:
-        return self._decode("windows.jsonl", self._read("windows.jsonl", extent.document), Window)
+    def read_window(self, extent: Extent) -> Window:
+        return self._decode(WINDOWS, self._read(WINDOWS, extent.document), Window)
+
+    def _window(self, start: int) -> Window | None:
+        extent = self._index().windows.get(start)
+        return self.read_window(extent) if extent else None
 
     def _windows(self, after: int | None) -> list[Window]:
+        windows = self._index().windows
         return [
-            self._read_window(extent)
-            for extent in self._extents()[0]
-            if extent.window is not None and (after is None or extent.window > after)
+            self.read_window(extent) for start, extent in windows.items() if after is None or start > after
         ]
 
     def _posts(self, window: int) -> Posts:
-        extent = self._extents()[1].get(window)
-        return self._read_posts(extent) if extent else STORED.to_frame()
+        index = self._index()
+        if window not in index.windows:
+            return STORED.to_frame()
+        return pl.concat(map(self._read_posts, [index.windows[window], *index.late.get(window, [])]))
 
     def _unmined_posts(self) -> Iterator[Posts]:
-        return (self._read_posts(extent) for extent in self._extents()[0] if extent.window is None)
+        return filter(len, map(self._read_posts, self._index().late.get(None, [])))
 
-    def _extents(self) -> tuple[list[_Extent], dict[int | None, _Extent]]:
-        path = self.path / "index.jsonl"
+    def _index(self) -> _Index:
+        path = self.path / INDEX
         status = path.stat() if path.exists() else None
         version = status and (status.st_ino, status.st_size, status.st_mtime_ns)
-        if version != self._index[0]:
-            extents = list(self._lines(path.name, _Extent))
-            self._index = (version, extents, {extent.window: extent for extent in extents})
-        return self._index[1:]
+        if version != self._cached.version:
+            self._cached = _Index(list(self._lines(INDEX, Extent)), version)
+        return self._cached
 
-    def _read_posts(self, extent: _Extent) -> Posts:
-        if not (lines := self._read("posts.jsonl", extent.posts)):
+    def _read_posts(self, extent: Extent) -> Posts:
+        lines = self._read(POSTS, extent.posts)
+        if extent.posts[1] == TO_THE_END:
+            lines = lines[: lines.rfind(b"\n") + 1]
+        if not lines:
             return STORED.to_frame()
         try:
-            posts = pl.read_ndjson(lines, schema=_WRITTEN)
+            posts = pl.read_ndjson(lines, schema=WRITTEN)
             return posts.with_columns(
                 window=_parse_times("window") // 1000, time=_parse_times("created_at")
             ).select(STORED.names())
         except pl.exceptions.PolarsError as error:
-            raise self._damaged("posts.jsonl", error) from None
+            raise self._damaged(POSTS, error) from None
 
     def _read(self, name: str, extent: tuple[int, int]) -> bytes:
         try:
@@ -159,132 +186,18 @@ class FolderResults(Results):
         )
 
 
-class FolderWriter(Writer):
-    """Writes beside the folder's earlier results, and replaces them only on success.
-
-    A live stream cannot be run again, so its results are written in place and never replaced.
-    """
-
-    results: FolderResults
-
-    def __init__(self, path: Path | str, *, live: bool = False, sweeping: bool = False) -> None:
-        self._target = Path(path)
-        self._live = live
-        self._deleted: set[str] = set()
-        self._revision = secrets.token_hex(8)
-        self._created = not self._target.exists()
-        try:
-            self._target.mkdir(parents=True, exist_ok=True)
-            if not sweeping:
-                _require_replaceable(self._target, live)
-            draft = self._target if live else Path(tempfile.mkdtemp(prefix=".draft-", dir=self._target))
-            self.results = FolderResults(draft)
-            self._files = self._open_files()
-        except OSError as error:
-            raise UsageError(f"Results cannot go to {path}: {error.strerror}. Name another folder.") from None
-
-    def _open_files(self) -> dict[str, BinaryIO]:
-        return {name: (self.results.path / f"{name}.jsonl").open("ab") for name in LINES}
-
-    def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
-        window = without_examples(window, self._deleted)
-        for name in FLAT:
-            self._append(name, ({"window": window.window, **row} for row in window.rows(name)))
-        extent = _Extent(window.start, self._append("windows", [window]), self._append_posts(posts))
-        self._append("index", [extent])
-
-    def add_unmined(self, posts: Posts) -> None:
-        self._append("index", [_Extent(None, (0, 0), self._append_posts([posts]))])
-
-    def add_rejections(self, rejections: Iterable[Rejection]) -> None:
-        self._append("rejected", rejections)
-
-    def delete(self, ids: Sequence[str]) -> None:
-        self._deleted.update(ids)
-        if self._files["index"].tell():  # Otherwise nothing is written yet that needs hiding.
-            self._append("deleted", ids)
-
-    def sweep(self) -> None:
-        if not self._files["deleted"].tell():
-            return
-        with FolderWriter(self.results.path, sweeping=True) as swept:
-            copy_results(self.results, swept)
-        self._close_files()
-        self._files, self._revision = self._open_files(), swept._revision
-
-    def save_summary(self, summary: Summary) -> None:
-        _replace(self.results.path / SUMMARY, msgspec.structs.replace(summary, revision=self._revision))
-
-    def close(self, succeeded: bool) -> None:
-        self._close_files()
-        draft = self.results.path
-        if not self.results.deleted():
-            (draft / "deleted.jsonl").unlink()
-        if self._live:
-            return
-        if succeeded:
-            for name in FILES:
-                if (draft / name).exists():
-                    (draft / name).replace(self._target / name)
-                else:
-                    (self._target / name).unlink(missing_ok=True)
-            self.results.path = self._target
-        shutil.rmtree(draft)
-        if self._created and not succeeded:
-            self._target.rmdir()
-
-    def _close_files(self) -> None:
-        for file in self._files.values():
-            file.close()
-
-    def _append(self, name: str, documents: Iterable[object]) -> tuple[int, int]:
-        file = self._files[name]
-        extent = file.tell(), file.write(json.Encoder().encode_lines(documents))
-        file.flush()
-        return extent
-
-    def _append_posts(self, parts: Iterable[Posts]) -> tuple[int, int]:
-        file = self._files["posts"]
-        start = file.tell()
-        for part in parts:
-            for posts in without_texts(part, self._deleted).iter_slices(BLOCK_POSTS):
-                _as_written(posts).sink_ndjson(file)
-        file.flush()
-        return start, file.seek(0, 2) - start
-
-
-def _as_written(posts: Posts) -> pl.LazyFrame:
-    starts = np.unique(posts["window"].to_numpy())
-    names = np.datetime_as_string(starts.astype("M8[s]"), timezone="UTC").tolist()
-    window = pl.lit(names[0]) if len(names) == 1 else pl.col("window").replace_strict(starts, names)
-    return posts.lazy().with_columns(window=window, created_at=_CREATED_AT).select(_WRITTEN.names())
-
-
 def _parse_times(column: str) -> pl.Expr:
     return pl.col(column).str.to_datetime("%+", time_unit="ms").dt.epoch("ms")
 
 
-def _replace(path: Path, document: object) -> None:
+def write_document(path: Path, document: object) -> None:
     draft = path.with_suffix(".draft")
     draft.write_bytes(json.format(json.encode(document)) + b"\n")
     draft.replace(path)
 
 
-def _read_marker(folder: Path) -> _Marker | None:
+def read_marker(folder: Path) -> Marker | None:
     try:
-        return json.decode((folder / SUMMARY).read_bytes(), type=_Marker)
+        return json.decode((folder / SUMMARY).read_bytes(), type=Marker)
     except (OSError, msgspec.DecodeError):
         return None
-
-
-def _require_replaceable(folder: Path, live: bool) -> None:
-    marker = _read_marker(folder)
-    if marker is None and (taken := [name for name in FILES if (folder / name).exists()]):
-        problem = f"holds a {taken[0]} that is not a result of topicstorm's"
-    elif marker and marker.origin == "live":
-        problem = "holds the results of a live stream, which cannot be made again"
-    elif marker and live:
-        problem = "holds earlier results, which a live stream would replace"
-    else:
-        return
-    raise UsageError(f"{folder} {problem}. Name another folder, or empty that one.")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from topicstorm.engine.closing import Due, windows_due
+from topicstorm.engine.closing import PAUSE_MS, Due, windows_due
 from topicstorm.settings import Task
 from topicstorm.store.retention import window_limit
 from topicstorm.store.tasks import TaskRecord, Tasks
@@ -18,7 +18,6 @@ from topicstorm.windows.spans import window_end, window_start
 # Posts in no order of time open windows and close none. Past either limit, the earliest is closed.
 MAX_OPEN_WINDOWS = 50_000
 MAX_FULL_WINDOWS = 4  # All the open ones together may weigh as much as this many of the largest allowed.
-PAUSE_MS = 10_000  # With everything read and no post for this long, the input has paused.
 
 
 class _Reading(NamedTuple):
@@ -88,9 +87,8 @@ class Closer:
 
 
 def _windows_due(task: Task, open_windows: dict[int, int], reading: _Reading, provisional: int | None) -> Due:
-    # The only open window closes provisionally, which loses nothing, so a pause can go by the wall clock.
-    time = now_ms() if reading.is_paused and len(open_windows) == 1 else reading.time
-    due, limit = windows_due(task, open_windows, time, provisional), window_limit(task)
+    due = windows_due(task, open_windows, reading.time, provisional, now_ms() if reading.is_paused else None)
+    limit = window_limit(task)
     weight = sum(min(weight, limit) for weight in open_windows.values())
     if not due.final and (len(open_windows) > MAX_OPEN_WINDOWS or weight > MAX_FULL_WINDOWS * limit):
         return Due([min(open_windows)], None)

@@ -34,8 +34,8 @@ class PartitionClock(Struct, frozen=True):
             tuple((now + arrival - self.posts[-1][0], time) for arrival, time in self.posts)
         )
 
-    def is_quiet(self, now: int) -> bool:
-        return not self.posts or now - self.posts[-1][0] >= IDLE_AFTER_MS
+    def is_quiet(self, now: int, since_ms: int = IDLE_AFTER_MS) -> bool:
+        return not self.posts or now - self.posts[-1][0] >= since_ms
 
 
 def stream_time(clocks: Mapping[int, PartitionClock], caught_up: Collection[int], now: int) -> int | None:

@@ -3,7 +3,9 @@
 import polars as pl
 
 from topicstorm.mining.window import SAMPLE_SIZE, draw_sample
-from topicstorm.posts import Posts
+from topicstorm.posts import Posts, pack_posts, unpack_posts
+
+MAX_PARTS = 64  # Each takes about 100 kB, however few posts it has.
 
 
 class RunningSample:
@@ -16,8 +18,9 @@ class RunningSample:
     def add(self, posts: Posts) -> None:
         self._parts.append(posts)
         self._size += len(posts)
-        if self._size > 8 * SAMPLE_SIZE:
-            self._parts = [self.draw()]
+        if self._size > 8 * SAMPLE_SIZE or len(self._parts) > MAX_PARTS:
+            # Packing it lets go of the batches, whose buffers a gathered string still points into.
+            self._parts = [unpack_posts(pack_posts(self.draw().rechunk()))]
             self._size = len(self._parts[0])
 
     def draw(self) -> Posts:

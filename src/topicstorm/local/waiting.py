@@ -1,0 +1,124 @@
+"""Posts that wait for a topic: those of open windows, and late ones. Most are in the checkpoint."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Set
+from itertools import count
+
+import numpy as np
+import polars as pl
+from msgspec import Struct
+
+from topicstorm.core.codec import pack_state, unpack_state
+from topicstorm.engine.admission import Keys
+from topicstorm.mining.window import draw_sample
+from topicstorm.posts import WAITING, Posts, pack_posts, unpack_posts
+from topicstorm.store.base import are_deleted, without_texts
+from topicstorm.store.checkpoint import Checkpoint
+from topicstorm.windows.sample import RunningSample
+
+JOINED_POSTS = 20_000  # Each part has a fixed cost, so small ones are joined, up to this size.
+
+
+class _Part(Struct, array_like=True):
+    number: int
+    posts: int
+
+
+class _Listing(Struct):
+    parts: dict[int, list[_Part]]
+    next_number: int
+
+
+class WaitingPosts:
+    """By window. Each stored part has its posts without their words, and its sample with them."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._checkpoint = checkpoint
+        stored = checkpoint.get("waiting")
+        listing = unpack_state(stored, _Listing) if stored else _Listing({}, 0)
+        self._stored, self._numbers = listing.parts, count(listing.next_number)
+        self._held: dict[int, list[Posts]] = {}
+        self.held_posts = 0
+        self.counts = {start: sum(part.posts for part in parts) for start, parts in self._stored.items()}
+        self._samples: dict[int, RunningSample] = defaultdict(RunningSample)
+        for start, parts in self._stored.items():
+            for part in parts:
+                self._samples[start].add(self._read("sample", part))
+
+    def add(self, start: int, posts: Posts) -> None:
+        posts = posts.select(*WAITING, "key")
+        self._held.setdefault(start, []).append(posts)
+        self._samples[start].add(posts)
+        self.counts[start] = self.counts.get(start, 0) + len(posts)
+        self.held_posts += len(posts)
+
+    def sample(self, start: int) -> Posts:
+        return self._samples[start].draw()
+
+    def parts(self, start: int) -> Iterator[Posts]:
+        yield from (self._read("posts", part) for part in self._stored.get(start, []))
+        if start in self._held:
+            yield pl.concat(self._held[start]).drop("words")
+
+    def held(self) -> list[Posts]:
+        """Those that came since the last `store`."""
+        return [pl.concat(parts) for parts in self._held.values()]
+
+    def keys(self, start: int) -> Iterator[Keys]:
+        """Of every post that the window has had, whether it still waits or not."""
+        yield from (np.frombuffer(packed, "<u8") for _, packed in self._checkpoint.under(f"keys/{start}"))
+        yield from (posts["key"].to_numpy() for posts in self._held.get(start, []))
+
+    def remove(self, start: int) -> None:
+        """Their keys stay."""
+        if held := self._held.pop(start, None):
+            self._store_keys(start, held)
+            self.held_posts -= sum(map(len, held))
+        for part in self._stored.pop(start, []):
+            self._drop(part)
+        del self.counts[start], self._samples[start]
+
+    def store(self, deleted: Set[str]) -> None:
+        for start, held in self._held.items():
+            self._store_keys(start, held)
+            posts = pl.concat(held)
+            posts, sample = _without(posts.drop("words"), draw_sample(posts), deleted)
+            parts = self._stored.setdefault(start, [])
+            while parts and parts[-1].posts <= min(2 * len(posts), JOINED_POSTS - len(posts)):
+                earlier = parts.pop()
+                posts = pl.concat([self._read("posts", earlier), posts])
+                sample = draw_sample(pl.concat([self._read("sample", earlier), sample]))
+                self._drop(earlier)
+            parts.append(_Part(next(self._numbers), len(posts)))
+            self._write(parts[-1], posts, sample)
+        self._held, self.held_posts = {}, 0
+        self._checkpoint["waiting"] = pack_state(_Listing(self._stored, next(self._numbers)))
+
+    def erase(self, deleted: Set[str]) -> None:
+        for parts in self._stored.values():
+            for part in parts:
+                if are_deleted(posts := self._read("posts", part), deleted) is not None:
+                    self._write(part, *_without(posts, self._read("sample", part), deleted))
+
+    def _store_keys(self, start: int, held: list[Posts]) -> None:
+        keys = np.concatenate([posts["key"].to_numpy() for posts in held])
+        self._checkpoint[f"keys/{start}/{next(self._numbers)}"] = keys.astype("<u8").tobytes()
+
+    def _read(self, kind: str, part: _Part) -> Posts:
+        return unpack_posts(self._checkpoint[f"{kind}/{part.number}"])
+
+    def _write(self, part: _Part, posts: Posts, sample: Posts) -> None:
+        self._checkpoint[f"posts/{part.number}"] = pack_posts(posts.rechunk())
+        self._checkpoint[f"sample/{part.number}"] = pack_posts(sample.rechunk())
+
+    def _drop(self, part: _Part) -> None:
+        del self._checkpoint[f"posts/{part.number}"], self._checkpoint[f"sample/{part.number}"]
+
+
+def _without(posts: Posts, sample: Posts, deleted: Set[str]) -> tuple[Posts, Posts]:
+    """The author stays until the window has counted its authors."""
+    gone = are_deleted(sample, deleted)
+    return (
+        without_texts(posts, deleted).with_columns(posts["author"]),
+        sample if gone is None else sample.filter(~gone),
+    )

@@ -1,0 +1,52 @@
+"""Erasing deleted posts from a folder's files in place. Spaces fill each line, so no offset moves."""
+
+from collections.abc import Set
+from pathlib import Path
+
+import polars as pl
+from msgspec import Raw, json
+
+from topicstorm.store.folder import POSTS, TOPICS, WINDOWS
+
+BLOCK_BYTES = 8 << 20
+
+Fields = dict[str, Raw]
+_NULL = Raw(b"null")
+
+
+def erase(folder: Path, deleted: Set[str]) -> bool:
+    """Say whether anything was erased."""
+    marks, erased = [f'"id":{json.encode(post).decode()}' for post in deleted], False
+    for name, without in ((POSTS, _post_without), (TOPICS, _topic_without), (WINDOWS, _window_without)):
+        if not (folder / name).exists():
+            continue
+        with (folder / name).open("rb") as file, (folder / name).open("r+b", buffering=0) as patched:
+            while (offset := file.tell(), lines := file.readlines(BLOCK_BYTES))[1]:
+                texts = pl.Series(lines, dtype=pl.Binary).cast(pl.String)
+                ends = texts.str.len_bytes().cast(pl.Int64).cum_sum()
+                for row in texts.str.contains_any(marks).arg_true():
+                    line = lines[row]
+                    left = json.encode(without(json.decode(line, type=Fields), deleted))
+                    if left != line.rstrip():
+                        patched.seek(offset + ends[row] - len(line))
+                        patched.write(left.ljust(len(line) - 1))
+                        erased = True
+    return erased
+
+
+def _post_without(post: Fields, deleted: Set[str]) -> Fields:
+    if json.decode(post["id"]) not in deleted or post["text"] == _NULL:
+        return post
+    if len(post["text"]) + len(post["author"]) < 2 * len(_NULL):  # There is no room for two nulls.
+        return {name: value for name, value in post.items() if name != "author"} | {"text": _NULL}
+    return post | {"text": _NULL, "author": _NULL}
+
+
+def _topic_without(topic: Fields, deleted: Set[str]) -> Fields:
+    kept = [example for example in json.decode(topic["examples"]) if example["id"] not in deleted]
+    return topic | {"examples": Raw(json.encode(kept))}
+
+
+def _window_without(window: Fields, deleted: Set[str]) -> Fields:
+    topics = [_topic_without(topic, deleted) for topic in json.decode(window["topics"], type=list[Fields])]
+    return window | {"topics": Raw(json.encode(topics))}
