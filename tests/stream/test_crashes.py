@@ -6,6 +6,7 @@ from itertools import count
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from redis import Redis
 from redis.client import Pipeline
 
 from tests.stream.rig import Rig, embedded
@@ -140,6 +141,33 @@ def test_two_processes_that_commit_one_post_at_once_count_it_once(client, monkey
     results = rig.finish()
     assert receipt(results) == RECEIPT | {"used": 80, "duplicate": 20, "rejected": 0}
     assert results.summary().classes.labelled == embedded(POSTS[:80]).summary().classes.labelled
+
+
+def test_a_post_that_comes_at_any_moment_of_a_provisional_report_is_in_the_next(client, monkeypatch):
+    expected, execute = mined(embedded(POSTS[:60])), client.execute_command
+
+    def let_a_post_in(*arguments, **options):
+        if next(moments) == moment:
+            rig.produce(POSTS[50:55])
+            assert other.read(0)
+        return execute(*arguments, **options)
+
+    for moment in count():
+        client.flushall()
+        rig, moments = Rig(client, partitions=1), count()
+        other = Rig(Redis(connection_pool=client.connection_pool), partitions=1)
+        other.log = rig.log
+        rig.produce(POSTS[:50])
+        rig.read(0)
+        close_ended_windows(rig.ledger, START)
+        with monkeypatch.context() as patch:
+            patch.setattr(client, "execute_command", let_a_post_in)
+            rig.work()
+        if next(moments) <= moment:
+            break
+        rig.produce(POSTS[55:60])
+        assert mined(rig.finish()) == expected
+    assert moment > 20
 
 
 def test_a_full_redis_refuses_a_batch_whole_and_takes_it_once_there_is_room(client, expected):

@@ -113,8 +113,8 @@ class RedisResults(Results):
         posts = {start: as_it_was(keys.posts(start)) for start in starts[:-1]}
         posts |= {start: _as_fields(latest_posts) for start in starts[-1:]}
         unmined = [*(batches_of(as_it_was(key)) for key in self._unmined_keys(kept)), *waiting]
-        # A `run` that is still going keeps its open windows' posts to itself, so only its counter can tell.
-        if summary.origin == "kafka" or summary.state != "running":
+        # An unfinished `run` keeps its open windows' posts to itself, so only its counter can tell.
+        if summary.origin == "kafka" or summary.state == "completed":
             held = sum(map(count_posts, [*map(batches_of, posts.values()), *unmined]))
             summary.dropped_posts = summary.used - held
         summary.notes += retention.describe_dropped(summary)
@@ -214,7 +214,7 @@ class RedisWriter(Writer):
         self._summary: Summary | None = None
         self._rejections: deque[Rejection] = deque(maxlen=KEPT_REJECTIONS)
         self._deletions: list[str] = []
-        self._latest: tuple[int | None, int] = (None, 0)  # The last window, and its posts that were not kept.
+        self._unkept: dict[int, int] = {}  # By window, for when a provisional one is replaced.
         if task in self._tasks.names() and self._tasks.get(task).origin != "files":
             raise UsageError(
                 f"The task {task!r} in Redis holds a stream's results, which this run would replace. "
@@ -232,17 +232,17 @@ class RedisWriter(Writer):
             packed = pack_answered(kept := retention.halve(part, halvings), ids)
             self._write([("HSET", keys.draft, index, packed)])
             size, dropped = size + len(packed), dropped + len(part) - len(kept)
-        key, is_replaced = keys.posts(window.start), window.start == self._latest[0]
+        key, is_replaced = keys.posts(window.start), self.results.stored_window(window.start)
         commands: Commands = [
             ("RENAME", keys.draft, key),
             *retention.put_window(keys, window),
             ("HDEL", keys.kept_bytes, key),
             *retention.enrol(keys, key, size),
-            *retention.count_dropped(keys, dropped - self._latest[1] * is_replaced),
+            *retention.count_dropped(keys, dropped - self._unkept.pop(window.start, 0)),
             *([retention.revise(keys)] if is_replaced else []),
         ]
         self._write(commands)
-        self._latest = window.start, dropped
+        self._unkept |= {window.start: dropped} if dropped else {}
         self._write(retention.expiry(self.results.client, keys, task))
 
     def add_late(self, start: int, posts: Posts) -> None:

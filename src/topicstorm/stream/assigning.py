@@ -3,7 +3,8 @@
 from topicstorm.posts import UNANSWERED
 from topicstorm.store import retention
 from topicstorm.stream.ledger import Ledger, View
-from topicstorm.stream.ledger.windows import Attempt, MinedWindow, MinedWindows, read_inbox
+from topicstorm.stream.ledger.inboxes import MinedWindow, read_inbox
+from topicstorm.stream.ledger.mined import Attempt, MinedWindows
 from topicstorm.windows.report import tally
 
 

@@ -11,7 +11,7 @@ from topicstorm.settings import Task
 from topicstorm.store.retention import window_limit
 from topicstorm.store.tasks import TaskRecord, Tasks
 from topicstorm.stream.ledger import Ledger, Position, now_ms
-from topicstorm.stream.ledger.windows import Closings
+from topicstorm.stream.ledger.closings import Closings
 from topicstorm.windows.clock import MAJORITY, PartitionClock, ended_windows, stream_time
 from topicstorm.windows.spans import window_end, window_start
 
@@ -41,6 +41,10 @@ class _Look:
         arrivals = [clock.posts[-1][0] for clock in self.clocks.values() if clock.posts]
         is_paused = caught_up == self.ends.keys() and self.at - max(arrivals, default=0) >= PAUSE_MS
         return _Reading(stream_time(self.clocks, caught_up, self.at), is_paused)
+
+    def leads_to(self, later: "_Look") -> bool:
+        same = self.era == later.era and self.ends.keys() == later.ends.keys()
+        return same and all(end <= later.ends[key] for key, end in self.ends.items())
 
     def read_partitions(self, positions: Mapping[int, Position]) -> set[int]:
         return {key for key, end in self.ends.items() if positions.get(key, Position()).offset >= end}
@@ -78,7 +82,7 @@ class Closer:
         ends = self._end_offsets()
         looks = [_Look(era, {key: positions.get(key, Position()).clock for key in ends}, ends, now_ms())]
         # On a topic that is busy with other tags, no partition is ever at its end. An earlier look can tell.
-        if (earlier := self._earlier) and earlier.era == era and earlier.ends.keys() == ends.keys():
+        if (earlier := self._earlier) and earlier.leads_to(looks[0]):
             looks.append(earlier)
         if len(looks) == 1 or looks[1].read_partitions(positions) == ends.keys():
             self._earlier = looks[0]

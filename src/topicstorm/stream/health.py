@@ -7,8 +7,8 @@ from contextlib import suppress
 from topicstorm.core.errors import ServiceError
 from topicstorm.stream.closing import close_ended_windows
 from topicstorm.stream.ledger import Ledger, Overtaken
+from topicstorm.stream.ledger.closings import Closings
 from topicstorm.stream.ledger.lessons import Lessons
-from topicstorm.stream.ledger.windows import Closings
 
 STALL_SECONDS = 600
 CHECK_SECONDS = 5

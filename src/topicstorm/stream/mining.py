@@ -8,7 +8,7 @@ from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.mining.window import MiningState, mine_window
 from topicstorm.store import retention
 from topicstorm.stream.ledger import Ledger, View
-from topicstorm.stream.ledger.windows import Inboxes, MinedWindow, read_inbox
+from topicstorm.stream.ledger.inboxes import Inboxes, MinedWindow, read_inbox
 from topicstorm.windows.sample import RunningSample
 
 AHEAD = 4  # Windows that may be gathered at once, and that may await their report.

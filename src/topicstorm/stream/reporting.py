@@ -10,9 +10,9 @@ from topicstorm.engine.closing import report
 from topicstorm.engine.late import KeptModel, answer_late
 from topicstorm.posts import Posts
 from topicstorm.stream.ledger import Ledger, View
+from topicstorm.stream.ledger.mined import MinedWindows
 from topicstorm.stream.ledger.outbox import RedisOutbox
 from topicstorm.stream.ledger.upkeep import Upkeep
-from topicstorm.stream.ledger.windows import MinedWindows
 from topicstorm.windows.report import ReportState
 
 EXPIRE_SECONDS = 2
