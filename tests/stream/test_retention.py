@@ -1,5 +1,6 @@
 """Retention changes no answer and says what it drops, and an export is the task at one moment."""
 
+from datetime import UTC, datetime
 from itertools import count
 
 from redis import Redis
@@ -7,6 +8,7 @@ from redis import Redis
 from tests.stream.rig import Rig, embedded
 from tests.support import HOUR, START, mined, post, read_lines, records, topicstorm, write_lines
 from topicstorm import open_results
+from topicstorm.engine.steering import Action
 from topicstorm.mining import window as mining
 from topicstorm.posts import unpack_posts
 from topicstorm.store import retention
@@ -102,3 +104,19 @@ def test_a_full_redis_still_gives_a_snapshot(client):
     rig.read_all()
     client.config_set("maxmemory", 1)
     assert len(rig.results.snapshot().posts()) == 200
+
+
+def test_an_export_replaces_an_earlier_one_unless_that_has_steering_of_its_own(client, redis_url, tmp_path):
+    def export(*options, **expected):
+        return topicstorm("export", "--redis", redis_url, "--out", tmp_path, *options, **expected)
+
+    rig = Rig(client)
+    rig.produce(records(1, 100))
+    rig.finish().steer(Action(kind="mute", target="storm", at=datetime.now(UTC)))
+    assert "replaced" not in export().stdout
+    rig.results.undo(0)
+    assert "were replaced" in export().stdout
+    open_results(tmp_path).steer(Action(kind="mute", target="strike", at=datetime.now(UTC)))
+    assert "holds steering" in export(status=2).stderr
+    export("--replace")
+    assert open_results(tmp_path).steering() == rig.results.steering()

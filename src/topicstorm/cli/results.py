@@ -11,6 +11,7 @@ from typer import Option
 
 from topicstorm.cli.kafka import late_advice
 from topicstorm.cli.options import ClusterOptions, RedisOptions
+from topicstorm.cli.run import ReplaceOption
 from topicstorm.cli.terminal import printable
 from topicstorm.core.errors import ServiceError, UsageError
 
@@ -33,6 +34,7 @@ def export(
     folder: Annotated[
         Path | None, Option("--from", help="Read this result folder instead of Redis.", metavar="DIR")
     ] = None,
+    replace: ReplaceOption = False,
 ) -> None:
     """Copy a task's results from Redis to a folder, with report.html, or to CSV tables."""
     from topicstorm.cli.summary import summarize
@@ -44,20 +46,19 @@ def export(
 
     if folder and (source.redis or wait or name):
         raise UsageError("--from reads a folder, so --redis, --wait and --name do not apply. Drop them.")
-
-    def read() -> "Results":
-        return (FolderResults(folder) if folder else _task_in_redis(source, name, wait)).snapshot()
-
+    if csv and replace:
+        raise UsageError("--replace is for a result folder, and --csv writes tables. Drop one of them.")
+    results = (FolderResults(folder) if folder else _task_in_redis(source, name, wait)).snapshot()
     if csv:
-        results = read()
         notes = results.summary().notes
         write_tables(results, out)
         typer.echo("\n".join([*notes, f"The tables are in {out}"]))
         return
-    with FolderWriter(out) as writer:
-        copy_results(read(), writer)
+    with FolderWriter(out, replace=replace, steering=results.steering()) as writer:
+        copy_results(results, writer)
     write_report(writer.results, out)
-    typer.echo(f"{summarize(writer.results)}\n\nThe results are in {out}")
+    replaced = f"The earlier results in {out} were replaced.\n" * writer.replaced
+    typer.echo(f"{summarize(writer.results)}\n\n{replaced}The results are in {out}")
 
 
 def _task_in_redis(source: RedisOptions, name: str | None, wait: bool) -> "Results":

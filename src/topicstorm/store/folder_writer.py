@@ -141,13 +141,13 @@ class FolderWriter(Writer):
             held = "the results of a live stream"
         elif marker.continued:
             held = "the results of several runs"
-        elif any(action not in steering for action in FolderResults(target).steering()):
+        elif not all(_is_among(action, steering) for action in FolderResults(target).steering()):
             held = "steering"
         else:
             return
         raise UsageError(
             f"{target} holds {held}, which cannot be made again. "
-            "Add to it with --continue, start afresh with --replace, or name another folder."
+            "Add to it with `run --continue`, start afresh with --replace, or name another folder."
         )
 
     def _start(self, marker: folder.Marker | None) -> None:
@@ -308,3 +308,8 @@ def _as_written(posts: Posts) -> pl.LazyFrame:
     names = np.datetime_as_string(starts.astype("M8[s]"), timezone="UTC").tolist()
     window = pl.lit(names[0]) if len(names) == 1 else pl.col("window").replace_strict(starts, names)
     return posts.lazy().with_columns(window=window, created_at=_CREATED_AT).select(folder.WRITTEN.names())
+
+
+def _is_among(action: Action, steering: Sequence[Action]) -> bool:
+    """As it is, or since undone."""
+    return action in steering or structs.replace(action, undone=True) in steering
