@@ -1,5 +1,6 @@
 """Mined windows on their way to a report: assigned a slice at a time, then reported in order."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -139,20 +140,24 @@ class MinedWindows:
     def _settling(self, assigned: AssignedWindow, kept: KeptModel | None, state: bytes) -> Commands:
         """Hand a window's posts over to retention, keep its model for late posts, and drop the rest."""
         client, keys, start, mined = self._client, self._keys, assigned.attempt.start, assigned.mined
-        key = keys.posts(start)
+        size = sum(self._sizes(keys.posts(start), range(len(mined.slices))))
         commands: Commands = [
-            *retention.enrol(
-                keys, key, sum(client.hstrlen(key, index) for index in range(len(mined.slices)))
-            ),
+            *retention.enrol(keys, keys.posts(start), size),
             ("SET", keys.reporting, state),
             ("UNLINK", keys.inbox(start), keys.model(start), keys.tallies(start)),
             *(("HDEL", key, start) for key in (keys.weights, keys.told)),
         ]
         if kept is not None:
-            sizes = {int(other): client.hstrlen(keys.models, other) for other in client.hkeys(keys.models)}
+            others = list(map(int, client.hkeys(keys.models)))
+            sizes = dict(zip(others, self._sizes(keys.models, others), strict=True))
             commands.append(("HSET", keys.models, start, packed := pack_state(kept)))
             commands += [("HDEL", keys.models, old) for old in models_to_drop(sizes | {start: len(packed)})]
         return commands
+
+    def _sizes(self, key: str, fields: Iterable[int]) -> list[int]:
+        return list(
+            retention.queue(self._client.pipeline(), [("HSTRLEN", key, at) for at in fields]).execute()
+        )
 
     def _attempt(self, start: int) -> Attempt:
         return Attempt(start, self._client.hget(self._keys.model(start), "attempt"))
