@@ -123,7 +123,7 @@ class Window(Struct, kw_only=True):
     events: list[Event]
     trends: list[Trend] = []  # In the order of `topics`.
     surges: list[Surge] = []  # Highest score first.
-    forecasts: list[Forecast] = []  # None are made from a thin or partial window.
+    forecasts: list[Forecast] = []  # None from a thin window, or a partial one that lacks its last tenth.
     forecast_scores: list[ForecastScore] = []  # For `ahead` 0, 1, 7 and 14, once each has a case.
     keyword_sets: list[KeywordSet] = []  # Each topic's best supported few. They make the keyword graph.
     relations: list[Relation] = []  # Strongest first.

@@ -98,6 +98,16 @@ def test_steering_is_never_lost_unasked_and_applies_to_what_follows(folder):
     assert run(POSTS, folder, replace=True).steering() == []
 
 
+def test_steering_that_comes_during_a_run_is_kept_too(folder):
+    def posts():
+        yield from map(json.loads, POSTS)
+        steer(api.open_results(folder), kind="mute", target="rain")
+
+    with pytest.raises(api.UsageError, match="holds steering"):
+        api.run(posts(), out=folder)
+    assert len(api.open_results(folder).steering()) == 1
+
+
 def test_a_live_folder_is_neither_replaced_unasked_nor_shared(tmp_path):
     follow(tmp_path, POSTS[:50])
     with pytest.raises(api.UsageError, match="live stream"):

@@ -109,6 +109,15 @@ def test_a_pause_closes_a_window_provisionally_and_more_posts_reopen_it(whole, w
     assert (mined(results), receipt(results)) == (mined(whole), receipt(whole))
 
 
+def test_a_provisional_window_is_linked_anew_to_an_earlier_one_that_comes_after_it(wait, tmp_path):
+    with following(tmp_path) as (job, results):
+        for part in (POSTS[150:300], POSTS[:150]):
+            job.take(*batches(part, 150))
+            wait(2 * HOUR)
+            job.take(NOTHING)
+        assert mined(results) == mined(topicstorm.run(map(json.loads, POSTS[:300]), window="1h"))
+
+
 def test_a_reopened_window_announces_each_alert_once(tmp_path):
     class Outbox:
         def __init__(self):
@@ -230,4 +239,4 @@ def test_memory_follows_the_posts_however_small_the_batches():
             print(int(pathlib.Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE)
     """
     before, after = map(int, subprocess.check_output([sys.executable, "-c", script]).split())
-    assert after - before < 20e6  # A frame for each batch took about twice this.
+    assert after - before < 20e6

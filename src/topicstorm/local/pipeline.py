@@ -101,7 +101,8 @@ class Pipeline:
         windows = []
         if starts:
             self._answer_late_posts()
-            self._seen, self._recalled, self._must_rewrite = SeenPosts(), set(), True
+            self._seen, self._recalled = SeenPosts(), set()
+            self._previews, self._must_rewrite = {}, True
         for start in starts:
             closed = self.engine.close(start, self._waiting.sample(start), self._waiting.parts(start))
             windows.append(self._tell(closed.window))
@@ -110,7 +111,6 @@ class Pipeline:
                     windows[-1], self._without_texts(closed.answered(self._waiting.parts(start)))
                 )
             self._waiting.remove(start)
-            self._previews.pop(start, None)
             del self._records.told[start]
             if closed.model:
                 self._keep(start, closed.model)

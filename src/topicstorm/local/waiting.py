@@ -30,7 +30,7 @@ class _Listing(Struct):
 
 
 class WaitingPosts:
-    """By window. Each stored part has its posts without their words, and its sample with them."""
+    """By window. A stored part keeps the words of only those posts that were in the sample."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
         self._checkpoint = checkpoint
@@ -47,7 +47,7 @@ class WaitingPosts:
 
     def add(self, start: int, posts: Posts) -> None:
         posts = posts.select(*WAITING, "key")
-        self._held.setdefault(start, []).append(posts)
+        self._held.setdefault(start, []).append(posts.drop("words"))
         self._samples[start].add(posts)
         self.counts[start] = self.counts.get(start, 0) + len(posts)
         self.held_posts += len(posts)
@@ -58,7 +58,7 @@ class WaitingPosts:
     def parts(self, start: int) -> Iterator[Posts]:
         yield from (self._read("posts", part) for part in self._stored.get(start, []))
         if start in self._held:
-            yield pl.concat(self._held[start]).drop("words")
+            yield pl.concat(self._held[start])
 
     def held(self) -> list[Posts]:
         """Those that came since the last `store`."""
@@ -82,7 +82,8 @@ class WaitingPosts:
         for start, held in self._held.items():
             self._store_keys(start, held)
             posts = pl.concat(held)
-            posts, sample = _without(posts.drop("words"), draw_sample(posts), deleted)
+            sample = self.sample(start).filter(pl.col("key").is_in(posts["key"].implode()))
+            posts, sample = _without(posts, sample, deleted)
             parts = self._stored.setdefault(start, [])
             while parts and parts[-1].posts <= min(2 * len(posts), JOINED_POSTS - len(posts)):
                 earlier = parts.pop()
@@ -108,7 +109,9 @@ class WaitingPosts:
         return unpack_posts(self._checkpoint[f"{kind}/{part.number}"])
 
     def _write(self, part: _Part, posts: Posts, sample: Posts) -> None:
-        self._checkpoint[f"posts/{part.number}"] = pack_posts(posts.rechunk())
+        self._checkpoint[f"posts/{part.number}"] = pack_posts(
+            posts.rechunk() if len(posts) <= JOINED_POSTS else posts
+        )
         self._checkpoint[f"sample/{part.number}"] = pack_posts(sample.rechunk())
 
     def _drop(self, part: _Part) -> None:

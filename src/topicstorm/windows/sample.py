@@ -5,7 +5,7 @@ import polars as pl
 from topicstorm.mining.window import SAMPLE_SIZE, draw_sample
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 
-MAX_PARTS = 64  # Each takes about 100 kB, however few posts it has.
+MAX_BATCHES = 64  # Each takes about 100 kB, however few posts it has.
 
 
 class RunningSample:
@@ -13,15 +13,19 @@ class RunningSample:
 
     def __init__(self) -> None:
         self._parts: list[Posts] = []
-        self._size = 0
+        self._size = self._batches = 0
 
     def add(self, posts: Posts) -> None:
         self._parts.append(posts)
         self._size += len(posts)
-        if self._size > 8 * SAMPLE_SIZE or len(self._parts) > MAX_PARTS:
+        self._batches += 1
+        if self._batches > MAX_BATCHES:
             # Packing it lets go of the batches, whose buffers a gathered string still points into.
-            self._parts = [unpack_posts(pack_posts(self.draw().rechunk()))]
-            self._size = len(self._parts[0])
+            self._parts, self._batches = [unpack_posts(pack_posts(self.draw().rechunk()))], 0
+        elif self._size > 8 * SAMPLE_SIZE:
+            self.draw()
 
     def draw(self) -> Posts:
-        return draw_sample(pl.concat(self._parts))
+        self._parts = [draw_sample(pl.concat(self._parts))]
+        self._size = len(self._parts[0])
+        return self._parts[0]
