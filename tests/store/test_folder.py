@@ -24,9 +24,10 @@ def test_someone_else_s_file_is_never_replaced(tmp_path):
 
 def test_other_files_beside_the_results_stay(folder):
     (folder / "notes.txt").write_text("mine")
+    (folder / ".draft-mine").mkdir()
     topicstorm.run(POSTS, out=folder)
     assert (folder / "notes.txt").read_text() == "mine"
-    assert not list(folder.glob(".*"))
+    assert [path.name for path in folder.glob(".*")] == [".draft-mine"]
 
 
 def test_a_later_format_is_refused_with_the_remedy(folder):

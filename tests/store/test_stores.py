@@ -24,9 +24,9 @@ SETTINGS = {"window_seconds": HOUR}
 @pytest.fixture(params=["folder", "redis"])
 def open_writer(request, tmp_path):
     if request.param == "folder":
-        return lambda: FolderWriter(tmp_path / "results")
+        return lambda **options: FolderWriter(tmp_path / "results", **options)
     client = open_redis(request.getfixturevalue("redis_url"))
-    return lambda: RedisWriter(client, "default")
+    return lambda **options: RedisWriter(client, "default", **options)
 
 
 @pytest.fixture(scope="module")
@@ -68,6 +68,13 @@ def test_a_second_run_replaces_the_first(open_writer):
     results = write(open_writer, POSTS[:150])
     assert (len(results.windows()), len(results.posts())) == (1, 150)
     assert results.summary().revision != revision
+
+
+def test_steering_is_replaced_only_when_asked(open_writer):
+    write(open_writer, POSTS[:150]).steer(Action(kind="mute", target="rain", at=datetime.now(UTC)))
+    with pytest.raises(UsageError, match=r"holds steering.*--replace"):
+        write(open_writer, POSTS[:150])
+    assert write(lambda: open_writer(replace=True), POSTS[:150]).steering() == []
 
 
 def test_earlier_results_stay_whole_when_the_input_fails(open_writer, expected):

@@ -168,7 +168,9 @@ class _Destination:
                     f"This run adds to {self.out}, and Redis would get only the new part. "
                     "Drop --redis, or start afresh with --replace."
                 )
-            writers.insert(0, stack.enter_context(RedisWriter(open_redis(self.redis), name)))
+            writers.insert(
+                0, stack.enter_context(RedisWriter(open_redis(self.redis), name, replace=self.replace))
+            )
         return writers
 
 

@@ -82,6 +82,11 @@ def apply(changes: Changes, folder: Path) -> None:
     shutil.rmtree(draft)
 
 
+def drop_drafts(folder: Path) -> None:
+    for draft in folder.glob(PREFIX + "[0-9a-f]" * 16):
+        shutil.rmtree(draft)
+
+
 def _sync(file: BinaryIO) -> None:
     file.flush()
     os.fsync(file.fileno())

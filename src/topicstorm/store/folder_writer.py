@@ -24,7 +24,7 @@ from topicstorm.results import Rejection, Summary, Window
 from topicstorm.store import folder
 from topicstorm.store.base import Writer, require_known_format
 from topicstorm.store.checkpoint import Checkpoint
-from topicstorm.store.draft import PREFIX, Changes, Draft, apply
+from topicstorm.store.draft import Changes, Draft, apply, drop_drafts
 from topicstorm.store.erasing import erase
 from topicstorm.store.folder import (
     DELETED,
@@ -73,6 +73,7 @@ class FolderWriter(Writer):
         if resume and replace:
             raise UsageError("--continue adds to the results, and --replace starts afresh. Choose one.")
         self._target = Path(path)
+        self._replace, self._steering = replace, steering
         self._created = not self._target.exists()
         self._revised: dict[int, Window] = {}
         self._late: list[Extent] = []
@@ -90,7 +91,7 @@ class FolderWriter(Writer):
                 if marker and is_used and not replace and (resume or (live and marker.origin == "live")):
                     self._resume(marker, last)
                 else:
-                    self._require_replaceable(marker, replace, steering)
+                    self._require_replaceable(marker)
                     self._start(marker)
             except OSError as error:
                 raise UsageError(
@@ -103,8 +104,7 @@ class FolderWriter(Writer):
         stored = self.checkpoint.get("folder")
         if last := stored and unpack_state(stored, _Commit):
             apply(last.changes, self._target)
-        for draft in self._target.glob(f"{PREFIX}*"):
-            shutil.rmtree(draft)
+        drop_drafts(self._target)
         return last or None
 
     def _resume(self, marker: folder.Marker, last: _Commit | None) -> None:
@@ -124,9 +124,7 @@ class FolderWriter(Writer):
         self.results = FolderResults(self._target)
         self._unswept = set(self.results.deleted())
 
-    def _require_replaceable(
-        self, marker: folder.Marker | None, replace: bool, steering: Sequence[Action]
-    ) -> None:
+    def _require_replaceable(self, marker: folder.Marker | None) -> None:
         target = self._target
         if marker is None:
             if taken := [name for name in folder.FILES if (target / name).exists()]:
@@ -135,13 +133,13 @@ class FolderWriter(Writer):
                     "Name another folder, or empty that one."
                 )
             return
-        if replace:
+        if self._replace:
             return
         if marker.origin == "live" and marker.read:
             held = "the results of a live stream"
         elif marker.continued:
             held = "the results of several runs"
-        elif not all(_is_among(action, steering) for action in FolderResults(target).steering()):
+        elif not all(_is_among(action, self._steering) for action in FolderResults(target).steering()):
             held = "steering"
         else:
             return
@@ -241,6 +239,8 @@ class FolderWriter(Writer):
                     self._target.rmdir()
 
     def _commit(self) -> None:
+        if not self._published:  # Someone may have steered the earlier results meanwhile.
+            self._require_replaceable(read_marker(self._target))
         draft = self._draft
         lengths = {name: draft.length(name) for name in _LINES}
         draft.close(sync=self._published)

@@ -208,7 +208,7 @@ class RedisWriter(Writer):
 
     results: RedisResults
 
-    def __init__(self, client: Redis, task: str) -> None:
+    def __init__(self, client: Redis, task: str, *, replace: bool = False) -> None:
         self.results = RedisResults(client, task)
         self._tasks, self._keys = Tasks(client), Keys(task)
         self._summary: Summary | None = None
@@ -219,6 +219,11 @@ class RedisWriter(Writer):
             raise UsageError(
                 f"The task {task!r} in Redis holds a stream's results, which this run would replace. "
                 f"Choose another --name, or run `topicstorm tasks delete {task}`."
+            )
+        if not replace and self.results.steering():
+            raise UsageError(
+                f"The task {task!r} in Redis holds steering, which cannot be made again. "
+                "Choose another --name, or start afresh with --replace."
             )
 
     def add_window(self, window: Window, posts: Iterable[Posts]) -> None:
