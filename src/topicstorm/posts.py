@@ -28,7 +28,7 @@ READ = pl.Schema(
 FOR_MINING = ["terms", "words", "fingerprint"]
 
 # What a post learns when its window closes.
-ANSWERS = pl.Schema({"topic": pl.String()})
+ANSWERS = pl.Schema({"topic": pl.String(), "theme": pl.String(), "fit": pl.Float64()})
 
 # As stored. A deleted post has no text or author.
 STORED = pl.Schema(

@@ -1,5 +1,6 @@
 """The documents that a task produces. Stores keep them as JSON, and dashboards read nothing else."""
 
+import math
 from datetime import datetime
 from typing import Any, Literal
 
@@ -35,6 +36,26 @@ class Topic(Struct, kw_only=True):
     examples: list[Example]
     # From the pursuit miner: its strength in equal steps through the window, in standard deviations.
     activity: list[float] = []
+    theme: str | None = None
+    headline: Example | None = None  # The post that tells it best.
+
+
+class Theme(Struct, kw_only=True):
+    """A broad subject in one window, and the topics under it."""
+
+    theme: str  # Its permanent id.
+    name: str
+    topics: list[str]
+    posts: int
+
+
+class Evidence(Struct, kw_only=True):
+    """What the posts show of a change."""
+
+    before: float  # Shares, from 0 to 1.
+    now: float
+    text: str  # Such as "3% of posts before, 19% now".
+    strength: float  # Minus log10 of the chance of so large a difference.
 
 
 class Event(Struct, kw_only=True):
@@ -45,6 +66,13 @@ class Event(Struct, kw_only=True):
     targets: list[str] = field(name="to")
     similarity: float | None = None  # The weakest cosine among its links.
     returning: bool = False  # A birth under the id of a story that had paused.
+    notable: bool = True  # The stream changed, and not only the bookkeeping.
+    evidence: Evidence | None = None
+    rank: int | None = None  # Among the window's notable events and surges: 1 is the biggest change.
+
+    def __post_init__(self) -> None:
+        # Format 1 has no `notable`.
+        self.notable = self.notable and self.kind != "continuation"
 
 
 class Trend(Struct, kw_only=True):
@@ -64,6 +92,9 @@ class Surge(Struct, kw_only=True):
     observed: int
     baseline: float  # What was expected.
     score: float  # The excess, in standard deviations.
+    evidence: Evidence | None = None
+    rank: int | None = None  # As an event's, in the same ranking.
+    words: list[str] = []  # What is newly said in the story.
 
 
 class Forecast(Struct, kw_only=True):
@@ -120,6 +151,7 @@ class Window(Struct, kw_only=True):
     sampled: float = 1.0  # Under 1: the share of its posts that was kept, so its volumes are estimates.
     muted: list[str] = []  # The words and hashtags that an analyst had muted when it was mined.
     topics: list[Topic]  # Largest first.
+    themes: list[Theme] = []  # Largest first.
     events: list[Event]
     trends: list[Trend] = []  # In the order of `topics`.
     surges: list[Surge] = []  # Highest score first.
@@ -132,6 +164,17 @@ class Window(Struct, kw_only=True):
     def start(self) -> int:
         """In seconds since the epoch, as in a post's `window` column."""
         return int(self.window.timestamp())
+
+    @property
+    def topic_themes(self) -> dict[str, str]:
+        """The theme of each topic that has one."""
+        return {topic.topic: topic.theme for topic in self.topics if topic.theme is not None}
+
+    @property
+    def changes(self) -> list[Surge | Event]:
+        """Its surges and notable events, the biggest change first. Any without a rank come last."""
+        changes: list[Surge | Event] = [*self.surges, *(event for event in self.events if event.notable)]
+        return sorted(changes, key=lambda change: change.rank or math.inf)
 
     def rows(self, name: str) -> list[dict[str, Any]]:
         """One of its lists, as the rows of a table. A forecast has a row for each window ahead."""

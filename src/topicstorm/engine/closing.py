@@ -4,7 +4,7 @@ A window that closes before any post has passed its end is provisional. It is st
 a later one replaces, and the state that its mining gives is thrown away.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 import polars as pl
@@ -63,13 +63,21 @@ def report(
     return state, replace(window, partial=provisional), ids
 
 
-def answers(ids: list[str], tallied: Posts) -> Posts:
-    """The ANSWERS of the posts that were tallied, given the id of each of the model's topics."""
-    return pl.DataFrame([pl.Series("topic", [*ids, None], pl.String).gather(tallied["assignment"])])
+def answers(ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
+    """The ANSWERS of the posts that were tallied, given the ids of the model's topics, and their themes."""
+    places = tallied["assignment"]
+    fit = tallied["fit"] if "fit" in tallied else pl.repeat(None, len(tallied), eager=True)  # Format 1.
+    return pl.DataFrame(
+        {
+            "topic": pl.Series([*ids, None], dtype=pl.String).gather(places),
+            "theme": pl.Series([*map(themes.get, ids), None], dtype=pl.String).gather(places),
+            "fit": fit.cast(pl.Float64).fill_nan(None).round(2),
+        }
+    )
 
 
-def with_answers(posts: Posts, ids: list[str], tallied: Posts) -> Posts:
-    return posts.select(UNANSWERED).hstack(answers(ids, tallied))
+def with_answers(posts: Posts, ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
+    return posts.select(UNANSWERED).hstack(answers(ids, themes, tallied))
 
 
 def without_answers(posts: Posts) -> Posts:
@@ -79,7 +87,7 @@ def without_answers(posts: Posts) -> Posts:
 def not_yet_told(window: Window, told: Collection[str]) -> tuple[Window, list[str]]:
     """Without the surges and events that were `told` from an earlier report of it, and all told after it."""
     surges = {f"surge {surge.topic}": surge for surge in window.surges}
-    events = {" ".join([event.kind, *event.sources, "to", *event.targets]): event for event in window.events}
+    events = {" ".join([e.kind, *e.sources, "to", *e.targets]): e for e in window.events if e.notable}
     news = replace(
         window,
         surges=[surge for name, surge in surges.items() if name not in told],

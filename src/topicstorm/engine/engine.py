@@ -47,7 +47,7 @@ class ClosedWindow:
         """The posts that it was closed with, in the same order, as they are stored."""
         ids, offset = self.model.ids if self.model else [], 0
         for part in parts:
-            yield with_answers(part, ids, self.tallied.slice(offset, len(part)))
+            yield with_answers(part, ids, self.window.topic_themes, self.tallied.slice(offset, len(part)))
             offset += len(part)
 
 
@@ -130,5 +130,5 @@ class Engine:
         reporting, window, ids = report(
             self.task, past.reporting, start, model, sample, tallied, provisional=provisional
         )
-        kept = None if model is None else KeptModel(model, ids)
+        kept = None if model is None else KeptModel(model, ids, window.topic_themes)
         return _Past(window_end(self.task, start), mining, reporting), ClosedWindow(window, kept, tallied)

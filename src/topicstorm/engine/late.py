@@ -20,6 +20,7 @@ KEPT_MODEL_BYTES = 32_000_000
 class KeptModel(Struct, frozen=True):
     model: TopicModel
     ids: list[str]  # Of its topics.
+    themes: dict[str, str] = {}  # By topic.
 
 
 def models_to_drop(sizes: Mapping[int, int]) -> list[int]:
@@ -33,12 +34,13 @@ def answer_late(kept: KeptModel | None, posts: Posts) -> Posts:
     """One window's late posts, as they are stored."""
     if kept is None:
         return without_answers(posts)
-    return with_answers(posts, kept.ids, tally(kept.model, posts))
+    return with_answers(posts, kept.ids, kept.themes, tally(kept.model, posts))
 
 
 def add_volumes(window: Window, answered: Posts) -> Window:
     """Counts of distinct texts and authors stay, as lower bounds."""
     by_topic = answered.select("topic", "class").partition_by("topic", as_dict=True)
+    by_theme = Counter(answered["theme"].to_list())
 
     def grown(topic: Topic) -> Topic:
         if (posts := by_topic.get((topic.topic,))) is None:
@@ -51,6 +53,7 @@ def add_volumes(window: Window, answered: Posts) -> Window:
         assigned=window.assigned + answered["topic"].count(),
         classes=_with_classes(window.classes, answered),
         topics=list(map(grown, window.topics)),
+        themes=[replace(theme, posts=theme.posts + by_theme[theme.theme]) for theme in window.themes],
     )
 
 

@@ -188,11 +188,16 @@ def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
 
 
 def without_examples(window: Window, deleted: Set[str]) -> Window:
-    """`window` itself if none of its examples is deleted."""
-    if not deleted or deleted.isdisjoint(post.id for topic in window.topics for post in topic.examples):
+    """`window` itself if none of its examples and headlines is deleted."""
+    quoted = (post.id for topic in window.topics for post in (topic.headline, *topic.examples) if post)
+    if not deleted or deleted.isdisjoint(quoted):
         return window
     topics = [
-        replace(topic, examples=[post for post in topic.examples if post.id not in deleted])
+        replace(
+            topic,
+            examples=[post for post in topic.examples if post.id not in deleted],
+            headline=None if topic.headline and topic.headline.id in deleted else topic.headline,
+        )
         for topic in window.topics
     ]
     return replace(window, topics=topics)

@@ -44,6 +44,8 @@ def _post_without(post: Fields, deleted: Set[str]) -> Fields:
 
 def _topic_without(topic: Fields, deleted: Set[str]) -> Fields:
     kept = [example for example in json.decode(topic["examples"]) if example["id"] not in deleted]
+    if (headline := json.decode(topic.get("headline", _NULL))) and headline["id"] in deleted:
+        topic = topic | {"headline": _NULL}
     return topic | {"examples": Raw(json.encode(kept))}
 
 

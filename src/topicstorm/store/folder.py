@@ -19,12 +19,12 @@ from topicstorm.store.base import (
     require_known_format,
 )
 
-POSTS, WINDOWS, TOPICS, REJECTED, DELETED, INDEX = (
-    f"{name}.jsonl" for name in ("posts", "windows", "topics", "rejected", "deleted", "index")
+POSTS, WINDOWS, TOPICS, THEMES, REJECTED, DELETED, INDEX = (
+    f"{name}.jsonl" for name in ("posts", "windows", "topics", "themes", "rejected", "deleted", "index")
 )
 SUMMARY, STEERING, REPORT, CHECKPOINT = "summary.json", "steering.json", "report.html", "topicstorm.db"
 # Each lists that field of every window, an item a line.
-FLAT = ("topics", "events", "relations", "forecasts")
+FLAT = ("topics", "themes", "events", "relations", "forecasts")
 # In the order in which they are changed, so that the index and the summary never run ahead of the rest.
 FILES = (
     POSTS,
@@ -45,12 +45,13 @@ Document = TypeVar("Document")
 
 
 class Extent(msgspec.Struct, omit_defaults=True):
-    """A line of index.jsonl: where a window's document, posts and topics lie, as (offset, bytes)."""
+    """A line of index.jsonl: where a window's document, posts, topics and themes lie, as (offset, bytes)."""
 
     window: int | None  # None for posts that were not mined.
     document: tuple[int, int]
     posts: tuple[int, int]
     topics: tuple[int, int] = (0, 0)
+    themes: tuple[int, int] = (0, 0)
     late_for: int | None = None  # The closed window that these posts belong to.
 
 

@@ -32,6 +32,7 @@ from topicstorm.store.folder import (
     POSTS,
     REJECTED,
     SUMMARY,
+    THEMES,
     TOPICS,
     WINDOWS,
     Extent,
@@ -271,6 +272,7 @@ class FolderWriter(Writer):
             draft.cut(INDEX, len(json.Encoder().encode_lines(settled[: -len(moved)])))
             draft.cut(WINDOWS, moved[0].document[0])
             draft.cut(TOPICS, moved[0].topics[0])
+            draft.cut(THEMES, moved[0].themes[0])
             for extent in moved:
                 if extent.window is not None:
                     window = self._revised.get(extent.window) or self.results.read_window(extent)
@@ -278,6 +280,7 @@ class FolderWriter(Writer):
                         extent,
                         document=draft.append(WINDOWS, [window]),
                         topics=self._append_rows(window, "topics"),
+                        themes=self._append_rows(window, "themes"),
                     )
                 draft.append(INDEX, [extent])
             self._revised, self._revision = {}, secrets.token_hex(4)
@@ -287,7 +290,8 @@ class FolderWriter(Writer):
     def _append_window(self, window: Window, posts: Iterable[Posts]) -> None:
         rows = {name: self._append_rows(window, name) for name in folder.FLAT}
         document = self._draft.append(WINDOWS, [window])
-        self._draft.append(INDEX, [Extent(window.start, document, self._append_posts(posts), rows["topics"])])
+        extent = Extent(window.start, document, self._append_posts(posts), rows["topics"], rows["themes"])
+        self._draft.append(INDEX, [extent])
 
     def _append_rows(self, window: Window, name: str) -> tuple[int, int]:
         return self._draft.append(

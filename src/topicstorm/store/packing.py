@@ -17,15 +17,15 @@ Fields = Mapping[bytes, bytes]
 def pack_answered(posts: Posts, ids: list[str]) -> bytes:
     """Stored posts, with the place of each one's topic among `ids`."""
     places = pl.col("topic").cast(pl.Enum(ids)).to_physical().cast(pl.Int32).fill_null(-1)
-    return pack_posts(posts.with_columns(assignment=places).drop("topic"))
+    return pack_posts(posts.with_columns(assignment=places).drop("topic", "theme"))
 
 
-def unpack_window(fields: Fields) -> Posts:
+def unpack_window(fields: Fields, themes: Mapping[str, str]) -> Posts:
     """A window's posts. It has none until its report has named its topics."""
     if TOPIC_IDS not in fields:
         return STORED.to_frame()
     ids = json.decode(fields[TOPIC_IDS])
-    batches = (with_answers(posts, ids, posts) for posts in map(unpack_posts, batches_of(fields)))
+    batches = (with_answers(posts, ids, themes, posts) for posts in map(unpack_posts, batches_of(fields)))
     return pl.concat([STORED.to_frame(), *batches]).sort("time", "id")
 
 

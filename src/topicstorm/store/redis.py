@@ -170,7 +170,8 @@ class RedisResults(Results):
         return json.decode(documents[0], type=Window) if documents else None
 
     def _posts(self, window: int) -> Posts:
-        return unpack_window(self.client.hgetall(self.keys.posts(window)))
+        fields, stored = self.client.hgetall(self.keys.posts(window)), self.stored_window(window)
+        return unpack_window(fields, stored.topic_themes if stored else {})
 
     def _unmined_posts(self) -> Iterator[Posts]:
         client, keys = self.client, self.keys

@@ -49,7 +49,8 @@ class Snapshot(Results):
         return self.documents.get(start)
 
     def _posts(self, window: int) -> Posts:
-        return unpack_window(self.window_posts.get(window, {}))
+        document = self.documents.get(window)
+        return unpack_window(self.window_posts.get(window, {}), document.topic_themes if document else {})
 
     def _unmined_posts(self) -> Iterator[Posts]:
         return (unpack_unmined(batches) for batches in self.unmined if batches)

@@ -76,6 +76,6 @@ class Reporter:
             provisional=is_last or not assigned.is_final,
             total=assigned.posts,
         )
-        kept = None if mined.model is None else KeptModel(mined.model, ids)
+        kept = None if mined.model is None else KeptModel(mined.model, ids, window.topic_themes)
         self._windows.store_report(view, assigned, window, kept, ids, pack_state(state))
         return True

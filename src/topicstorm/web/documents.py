@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from topicstorm.engine.steering import Action, steered
-from topicstorm.results import Event, Rejection, Summary, Surge, TaskError, TaskState, Window
+from topicstorm.results import Event, Rejection, Summary, Surge, TaskError, TaskState, Theme, Window
 from topicstorm.settings import Ontology, Task
 from topicstorm.store.base import Results
 
@@ -21,6 +21,7 @@ class TopicOutline(Struct, kw_only=True, gc=False):
     hashtags: list[str]
     posts: int
     classes: dict[str, int]
+    theme: str | None
 
 
 class Outline(Struct, kw_only=True):
@@ -34,6 +35,7 @@ class Outline(Struct, kw_only=True):
     partial: bool
     sampled: float
     topics: list[TopicOutline]
+    themes: list[Theme]
     events: list[Event]
     surges: list[Surge]
 
@@ -128,6 +130,8 @@ class Post(Struct, kw_only=True):
     author: str | None
     hashtags: list[str]
     topic: str | None
+    theme: str | None
+    fit: float | None
     predicted: str | None = msgspec.field(name="class")
     confidence: float | None
     label: str | None  # Its true class, where it came with one.

@@ -17,13 +17,15 @@ from topicstorm.web.documents import corrections, topic_names
 
 COLUMNS = {
     "windows": "window posts texts authors assigned thin partial sampled",
-    "topics": "window topic name posts texts authors words phrases hashtags",
-    "events": "window kind from to similarity returning",
+    "topics": "window topic name posts texts authors words phrases hashtags theme headline",
+    "themes": "window theme name posts topics",
+    "events": "window kind from to similarity returning notable rank evidence before now",
     "trends": "window topic name share change direction",
-    "surges": "window topic name measure observed baseline score",
+    "surges": "window topic name measure observed baseline score rank evidence before now words",
     "forecasts": "window topic name ahead posts low high",
     "relations": "window topics words support confidence",
-    "posts": "id window created_at topic class confidence corrected label author lang hashtags text",
+    "posts": "id window created_at topic class confidence corrected label author lang hashtags text "
+    "theme fit",
 }
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _EXACT_DIGITS = 15  # A spreadsheet rounds a longer number, and so a post's id.
@@ -35,7 +37,9 @@ def write_tables(results: Results, folder: Path) -> None:
     for table, path in paths.items():
         if path.exists():
             with path.open("rb") as file:
-                if file.readline(1000) != _header(table):
+                # Columns are only ever added at the end, so an earlier release's header starts this one.
+                found = file.readline(1000).rstrip()
+                if found.count(b",") < 4 or not _header(table).startswith(found):
                     raise UsageError(f"{path} is not an export of topicstorm's. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for table, path in paths.items():
@@ -83,7 +87,15 @@ def _of_windows(results: Results, table: str) -> Iterator[dict[str, Any]]:
     for window in results.windows():
         names = {topic.topic: topic.name for topic in window.topics} | renamed
         for item in [asdict(window)] if table == "windows" else window.rows(table):
-            yield item | {"window": window.window, "name": names.get(item.get("topic", ""))}
+            evidence, headline = item.get("evidence") or {}, item.get("headline") or {}
+            yield item | {
+                "window": window.window,
+                "name": names.get(item.get("topic", ""), item.get("name")),
+                "headline": headline.get("text"),
+                "evidence": evidence.get("text"),
+                "before": evidence.get("before"),
+                "now": evidence.get("now"),
+            }
 
 
 def _posts(results: Results) -> Iterator[dict[str, Any]]:

@@ -33,7 +33,8 @@ class ReportState(Struct, frozen=True):
 def tally(model: TopicModel | None, posts: Posts) -> Posts:
     """What a window's counts need, with `assignment`: the place of each post's topic in the model."""
     found = np.full(len(posts), UNASSIGNED, np.int32) if model is None else assign_topics(model, posts)
-    return pl.DataFrame([pl.Series("assignment", found), *map(posts.get_column, _TALLIED)])
+    fit = pl.repeat(None, len(posts), dtype=pl.Float32, eager=True).alias("fit")
+    return pl.DataFrame([pl.Series("assignment", found), fit, *map(posts.get_column, _TALLIED)])
 
 
 def report_window(

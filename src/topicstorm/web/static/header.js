@@ -5,7 +5,7 @@ import { count, duration } from "./format.js";
 import { link } from "./route.js";
 import { source } from "./source.js";
 
-const TABLES = ["topics", "events", "posts", "windows", "trends", "surges", "forecasts", "relations"];
+const TABLES = ["topics", "themes", "events", "posts", "windows", "trends", "surges", "forecasts", "relations"];
 const state = h("span.state");
 let drawn;
 
