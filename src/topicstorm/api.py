@@ -22,6 +22,7 @@ from topicstorm.sources.ordering import SortedPosts, in_batches
 from topicstorm.sources.task_options import parse_settings
 from topicstorm.store.folder import FolderResults
 from topicstorm.store.folder_writer import FolderWriter
+from topicstorm.text.encoder import Encoder, OwnEncoder, using
 
 __all__ = ["Monitor", "ReadOptions", "open_results", "run"]
 
@@ -33,6 +34,7 @@ def run(
     *,
     window: str | timedelta | None = None,
     ontology: Ontology | None = None,
+    encoder: Encoder | str | Path | None = None,
     out: str | Path | None = None,
     reading: ReadOptions | None = None,
     resume: bool = False,
@@ -43,12 +45,13 @@ def run(
 
     `settings` are the task options, such as `topics=20`. With no `window`, one that suits is chosen.
     With no `out` folder, the results last as long as the returned object. `resume` adds to the results in
-    `out`, like --continue, and `replace` starts afresh there.
+    `out`, like --continue, and `replace` starts afresh there. `encoder` is as --encoder, or any object with
+    `encode(texts)`.
     """
     if resume and out is None:
         raise UsageError("resume adds to a folder's results. Name the folder with out.")
-    settings = _settings(window, ontology, settings)
-    with _writer(out, resume=resume, replace=replace) as writer:
+    settings, own = _settings(window, ontology, encoder, settings)
+    with using(own), _writer(out, resume=resume, replace=replace) as writer:
         job = local.Run(settings, [writer], reading=reading)
         if isinstance(posts, str | Path):
             job.work_through(read_files([posts], job.reading))
@@ -68,13 +71,14 @@ class Monitor:
         *,
         window: str | timedelta | None = None,
         ontology: Ontology | None = None,
+        encoder: Encoder | str | Path | None = None,
         out: str | Path | None = None,
         reading: ReadOptions | None = None,
         replace: bool = False,
         **settings: Any,
     ) -> None:
-        settings = _settings(window, ontology, settings)
-        with ExitStack() as stack:
+        settings, self._encoder = _settings(window, ontology, encoder, settings)
+        with using(self._encoder), ExitStack() as stack:
             self._writer = stack.enter_context(_writer(out, resume=not replace, replace=replace))
             self._run = local.Run(settings, [self._writer], reading=reading)
             self._run.start_following()
@@ -86,7 +90,8 @@ class Monitor:
     def results(self) -> FolderResults:
         """The results so far."""
         if self._release.alive:
-            self._run.save()
+            with using(self._encoder):
+                self._run.save()
         return self._writer.results
 
     def add(self, posts: Iterable[Any]) -> list[Window]:
@@ -94,7 +99,7 @@ class Monitor:
         if not self._release.alive:
             raise UsageError("This Monitor is closed. Make another, with the same out folder to carry on.")
         now, closed = time.time_ns() // 1_000_000, []
-        with SortedPosts() as ordered:
+        with using(self._encoder), SortedPosts() as ordered:
             others = []
             for batch in read_arrivals(posts, self._run.reading, self._run.summary.read):
                 ordered.add(trust_times(batch.posts, now))
@@ -116,7 +121,8 @@ class Monitor:
     def close(self) -> list[Window]:
         """Close the open windows provisionally, and return them."""
         try:
-            return self._run.finish("stopped") if self._release.alive else []
+            with using(self._encoder):
+                return self._run.finish("stopped") if self._release.alive else []
         finally:
             self._release()
 
@@ -135,10 +141,13 @@ def open_results(folder: str | Path) -> FolderResults:
 
 
 def _settings(
-    window: str | timedelta | None, ontology: Ontology | None, others: dict[str, Any]
-) -> dict[str, Any]:
+    window: str | timedelta | None, ontology: Ontology | None, encoder: object, others: dict[str, Any]
+) -> tuple[dict[str, Any], OwnEncoder | None]:
     ontology = Path(ontology) if isinstance(ontology, str) else ontology
-    return parse_settings({"window": window, "ontology": ontology, **others})
+    own = None if isinstance(encoder, str | Path | None) else OwnEncoder(encoder)
+    given = {"window": window, "ontology": ontology, "encoder": own.name if own else encoder, **others}
+    with using(own):
+        return parse_settings(given), own
 
 
 def _writer(out: str | Path | None, *, resume: bool, replace: bool) -> FolderWriter:

@@ -34,6 +34,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     miner: str = "lda"
     tracker: str = "lineage"
     forecaster: str = "blend"
+    encoder: str | None = None  # A sentence encoder for mining: minilm, a hub model or a folder.
     min_count: int | None = None  # Mining ignores the words that a window's texts use fewer times,
     low_tfidf: float | None = None  # and this share of the rest, lowest TF-IDF first.
     ontology: Ontology = {}

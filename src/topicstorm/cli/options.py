@@ -64,6 +64,9 @@ class TaskOptions:
     topics: Annotated[int | None, _setting("Topics in a window.", "found from the data")] = None
     ontology: Annotated[Path | None, _setting("Classes and their seeds, in YAML or JSON.")] = None
     miner: Annotated[str | None, _setting("How topics are mined.", "lda", "NAME")] = None
+    encoder: Annotated[
+        str | None, _setting("A sentence encoder: minilm, a Hugging Face model or a folder.", metavar="MODEL")
+    ] = None
     tracker: Annotated[str | None, _setting("How topics are linked over time.", "lineage", "NAME")] = None
     cleaner: Annotated[str | None, _setting("How text is cleaned.", "standard", "NAME")] = None
     classifier: Annotated[str | None, _setting("The form of Naive Bayes.", "complement", "NAME")] = None

@@ -21,6 +21,7 @@ from topicstorm.sources.ordering import SortedPosts, Tail, in_batches
 from topicstorm.sources.records import Batch
 from topicstorm.store.base import Writer
 from topicstorm.store.checkpoint import Checkpoint
+from topicstorm.text.encoder import load_encoder
 from topicstorm.windows.clock import CLOCK_POSTS, PartitionClock, stream_time
 from topicstorm.windows.sizing import choose_window
 from topicstorm.windows.spans import window_start
@@ -68,6 +69,8 @@ class Run:
             self.summary = self._position.summary
             self.summary.task = _continued(self.summary.task, settings)
             self.summary.continued = True
+            if self.summary.task.encoder is not None:
+                load_encoder(self.summary.task.encoder)
         else:
             self.summary = Summary(task=Task(**settings), origin="files", state="not started", revision="")
             self._position = _Position(self.summary)

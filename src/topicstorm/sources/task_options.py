@@ -13,6 +13,7 @@ from topicstorm.core.errors import UsageError, require_extra
 from topicstorm.core.plugins import find_component
 from topicstorm.settings import Task, parse_duration
 from topicstorm.sources.times import parse_time
+from topicstorm.text.encoder import load_encoder, settle_encoder
 
 SETTINGS = tuple(name.removesuffix("_seconds") for name in Task.__struct_fields__)
 
@@ -43,6 +44,8 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         settings["ontology"] = (
             read_ontology(ontology) if isinstance(ontology, Path) else flatten_ontology(ontology)
         )
+    if isinstance(encoder := settings.get("encoder"), str | Path):
+        settings["encoder"] = settle_encoder(str(encoder))
     try:
         task = msgspec.convert(settings, Task)
     except msgspec.ValidationError as error:
@@ -60,4 +63,6 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         require_extra("textblob", "pos", "The nouns cleaner")
     if task.classifier not in CLASSIFIERS:
         raise UsageError(f"classifier is {task.classifier!r}. Choose from {', '.join(CLASSIFIERS)}.")
+    if task.encoder is not None:
+        load_encoder(task.encoder)
     return {name: getattr(task, name) for name in settings}

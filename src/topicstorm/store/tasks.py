@@ -19,7 +19,17 @@ from topicstorm.store.keys import TASKS, Keys
 
 MAX_TASKS = 100
 # What is stored would mean something else if one of these changed.
-FIXED = ("window_seconds", "tag", "start", "cleaner", "classifier", "miner", "tracker", "forecaster")
+FIXED = (
+    "window_seconds",
+    "tag",
+    "start",
+    "cleaner",
+    "classifier",
+    "miner",
+    "tracker",
+    "forecaster",
+    "encoder",
+)
 
 
 class TaskRecord(Struct, frozen=True, kw_only=True):
