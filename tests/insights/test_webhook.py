@@ -5,8 +5,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from tests.cluster.fixtures import eventually
 from tests.sources.test_live import running
 from tests.support import read_lines, records, topicstorm, write_lines
-from topicstorm import open_results, run
+from tests.told import WINDOWS
+from topicstorm import open_results
 from topicstorm.alerts import webhook
+from topicstorm.alerts.messages import encode_alerts
 
 
 @contextmanager
@@ -32,7 +34,7 @@ def births(windows, task="default"):
         f"{task}:{window.start}:birth:{event.targets[0]}"
         for window in windows
         for event in window.events
-        if event.kind == "birth"
+        if event.kind == "birth" and event.notable
     }
 
 
@@ -50,11 +52,22 @@ def test_births_arrive_at_least_once_with_a_stable_id_and_hold_nothing_up(tmp_pa
     assert not any(b"secret-path" in path.read_bytes() for path in out.iterdir())
 
 
+def test_alerts_are_notable_ranked_and_carry_their_evidence():
+    birth, surge = map(json.loads, encode_alerts("default", WINDOWS[1]))
+    assert [(one["kind"], one["topic"], one["rank"]) for one in (birth, surge)] == [
+        ("birth", "t3", 1),
+        ("surge", "t1", 2),
+    ]
+    assert "was born with 20 posts (0% of posts before, 20% now)" in birth["text"]
+    assert "surged (10% of posts before, 60% now; new: levee)" in surge["text"]
+    assert surge["evidence"]["now"] == 0.6
+
+
 def test_what_could_not_be_delivered_is_reported(tmp_path, monkeypatch):
     monkeypatch.setattr(webhook, "LAST_TRY_SECONDS", 0.3)
-    window = run(map(json.loads, records(1, 300))).windows()[0]
+    window = WINDOWS[1]
     with hook(lambda _: 503) as (url, _):
         outbox = webhook.MemoryOutbox(url)
         outbox.add("default", window)
         shortfall = outbox.finish()
-    assert f"status 503. {len(window.topics)} of this run's alerts" in shortfall and "secret" not in shortfall
+    assert "status 503. 2 of this run's alerts" in shortfall and "secret" not in shortfall

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 import pytest
 
 import topicstorm
-from tests.support import HOUR, START, mined, post, receipt, records
+from tests.support import HOUR, START, mined, post, read_lines, receipt, records
+from tests.told import SUMMARY, WINDOWS, told_post
 from topicstorm.core.deployment import open_redis
 from topicstorm.core.errors import UsageError
 from topicstorm.engine.steering import Action
@@ -97,6 +98,34 @@ def test_a_deleted_post_keeps_its_count_and_loses_its_text(open_writer, expected
     topic = results.windows()[0].topics[0]
     assert doomed not in topic.examples
     assert topic.posts == expected.windows()[0].topics[0].posts
+
+
+def test_themes_and_fits_are_kept_and_grow_with_late_posts(open_writer):
+    with open_writer() as writer:
+        writer.save_summary(SUMMARY)
+        for window in WINDOWS:
+            writer.add_window(window, [told_post(window, "a")])
+        writer.commit(SUMMARY)
+        writer.add_late(START, told_post(WINDOWS[0], "b"))
+        writer.commit(SUMMARY)
+    results = writer.results
+    assert results.posts().select("topic", "theme", "fit").rows() == [("t1", "h1", 0.57)] * 3
+    assert [window.themes[0].posts for window in results.windows()] == [11, 60]
+    if isinstance(writer, FolderWriter):
+        assert [theme["posts"] for theme in read_lines(results.path / "themes.jsonl")] == [11, 60]
+
+
+def test_a_deleted_post_is_no_headline(open_writer):
+    with open_writer() as writer:
+        writer.save_summary(SUMMARY)
+        writer.add_window(WINDOWS[0], [told_post(WINDOWS[0], "lead")])
+        writer.commit(SUMMARY)
+        assert writer.results.windows()[0].topics[0].headline.id == "lead"
+        writer.delete(["lead"])
+        writer.sweep()
+    assert not writer.results.deleted() and writer.results.windows()[0].topics[0].headline is None
+    if isinstance(writer, FolderWriter):
+        assert not any(b"broke" in path.read_bytes() for path in writer.results.path.iterdir())
 
 
 def test_steering_is_kept_undone_and_copied(open_writer, tmp_path):

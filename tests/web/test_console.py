@@ -6,8 +6,10 @@ import subprocess
 from playwright.sync_api import expect
 
 from tests.support import post, records, topicstorm, write_lines
+from tests.told import write_told
 from tests.web.conftest import FORMULA, HOSTILE_CLASS, served
 from tests.web.walks import card, open_tab, walk_steering, walk_views
+from topicstorm import open_results
 
 TOKEN = "a-token-of-sixteen-or-more"
 
@@ -22,11 +24,32 @@ def test_every_steering_action_and_its_undoing(page, url):
     walk_steering(page)
 
 
-def test_surges_gaps_and_thin_windows_are_shown(page, url):
+def test_surges_gaps_and_thin_windows_are_shown(page, url, written):
+    latest = [window for window in open_results(written).windows() if window.surges][-1]
+    evidence = min(latest.surges, key=lambda surge: surge.rank or 0).evidence
     page.goto(f"{url}/#/default/changes?kind=surging")
-    expect(page.locator(".evidence").first).to_contain_text("were expected")
+    expect(page.locator(".evidence").first).to_contain_text(evidence.text if evidence else "were expected")
     open_tab(page, "Flow")
     expect(page.locator(".legend")).to_have_text("surgethin windowmissing window")
+
+
+def test_only_notable_changes_are_shown_by_rank_with_evidence_theme_and_headline(page, tmp_path):
+    write_told(tmp_path)
+    with served("serve", tmp_path) as url:
+        page.goto(url)
+        latest = page.locator(".card", has=page.locator("article.change")).first
+        expect(latest.locator(".evidence")).to_have_text(
+            [
+                "0% of posts before, 20% now",
+                "10% of posts before, 60% now · New: levee",
+                "30% of posts before, 0% now",
+            ]
+        )
+        expect(latest.locator("article.change")).to_have_count(3)
+        page.goto(f"{url}/#/default/topic/t1")
+        expect(page.locator(".headline")).to_have_text("The <b>levee</b> broke")
+        expect(page.locator(".theme")).to_have_text("In Weather")
+        page.goto("about:blank")
 
 
 def test_every_view_says_what_retention_dropped(page, redis_url, tmp_path):

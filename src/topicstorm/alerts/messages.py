@@ -1,11 +1,11 @@
-"""A window's surges and births, as messages for a webhook."""
+"""A window's surges and notable births, as messages for a webhook."""
 
 from datetime import datetime
 from typing import Literal
 
 from msgspec import Struct, json
 
-from topicstorm.results import Surge, Topic, Window
+from topicstorm.results import Event, Evidence, Surge, Window
 
 
 class Alert(Struct, kw_only=True):
@@ -18,14 +18,24 @@ class Alert(Struct, kw_only=True):
     words: list[str]
     posts: int
     surge: Surge | None
+    evidence: Evidence | None
+    rank: int | None
     text: str  # One line for a chat channel.
 
 
 def encode_alerts(task: str, window: Window) -> list[bytes]:
+    """The biggest change first."""
     topics = {topic.topic: topic for topic in window.topics}
 
-    def alert(topic: Topic, news: str, surge: Surge | None = None) -> Alert:
-        kind: Literal["surge", "birth"] = "surge" if surge else "birth"
+    def alert(change: Surge | Event) -> Alert:
+        kind: Literal["surge", "birth"]
+        if isinstance(change, Surge):
+            kind, surge, topic = "surge", change, topics[change.topic]
+            news = f"surged ({describe_surge(change)})"
+        else:
+            kind, surge, topic = "birth", None, topics[change.targets[0]]
+            news = f"{'returned' if change.returning else 'was born'} with {topic.posts:,} posts"
+            news += f" ({change.evidence.text})" if change.evidence else ""
         return Alert(
             id=f"{task}:{window.start}:{kind}:{topic.topic}",
             kind=kind,
@@ -36,15 +46,16 @@ def encode_alerts(task: str, window: Window) -> list[bytes]:
             words=topic.words,
             posts=topic.posts,
             surge=surge,
+            evidence=change.evidence,
+            rank=change.rank,
             text=f"{topic.name} ({topic.topic}) {news}, in {task} at {window.window:%F %T} UTC.",
         )
 
-    alerts = [
-        alert(topics[s.topic], f"surged to {s.observed:,} {s.measure} against a usual {s.baseline:,.0f}", s)
-        for s in window.surges
-    ]
-    for event in window.events:
-        if event.kind == "birth":
-            topic, verb = topics[event.targets[0]], "returned" if event.returning else "was born"
-            alerts.append(alert(topic, f"{verb} with {topic.posts:,} posts"))
-    return [json.encode(one) for one in alerts]
+    told = (change for change in window.changes if isinstance(change, Surge) or change.kind == "birth")
+    return [json.encode(alert(change)) for change in told]
+
+
+def describe_surge(surge: Surge) -> str:
+    usual = f"{surge.observed:,} {surge.measure} against a usual {surge.baseline:,.0f}"
+    figures = surge.evidence.text if surge.evidence else usual
+    return f"{figures}; new: {', '.join(surge.words)}" if surge.words else figures

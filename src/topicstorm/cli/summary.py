@@ -3,16 +3,19 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice, pairwise
+from typing import NamedTuple
 
+from topicstorm.alerts.messages import describe_surge
 from topicstorm.cli.terminal import printable, table
-from topicstorm.results import Event, Receipt, Summary, Topic, Window
+from topicstorm.results import Event, Receipt, Summary, Surge, Topic, Window
 from topicstorm.settings import format_duration
 from topicstorm.store.base import Results
 
 MAIN_TOPICS = 15
 CHANGES = 25
-SURGES = 10
+HEADLINE_LENGTH = 110
 LOW_COVERAGE = 0.2
+_VERBS = {"birth": "born", "merge": "merged", "split": "split", "death": "ended"}
 
 
 def summarize(results: Results) -> str:
@@ -23,7 +26,6 @@ def summarize(results: Results) -> str:
         _receipt(results, summary, windows, dated),
         _main_topics(windows, dated),
         _changes(windows, dated),
-        _surges(windows, dated),
         _classes(summary),
     )
     return "\n\n".join(filter(None, map("\n".join, sections)))
@@ -61,56 +63,69 @@ def _main_topics(windows: list[Window], dated: str) -> Iterator[str]:
     for window in windows:
         for topic in window.topics:
             lives[topic.topic].append((window, topic))
+    if not lives:
+        return
     totals = {name: sum(topic.posts for _, topic in life) for name, life in lives.items()}
-    rows: list[tuple[object, ...]] = []
-    for name in sorted(totals, key=lambda name: -totals[name])[:MAIN_TOPICS]:
-        window, topic = max(lives[name], key=lambda moment: moment[1].posts)
-        words = ", ".join(topic.words[:7])
-        rows.append((name, totals[name], len(lives[name]), f"{window.window:{dated}}", topic.name, words))
-    if rows:
-        yield f"Main topics, of {len(lives):,}"
-        yield table([("id", "posts", "windows", "peak", "name", "words"), *rows])
+    main = sorted(totals, key=lambda name: -totals[name])[:MAIN_TOPICS]
+    peaks = [max(lives[name], key=lambda moment: moment[1].posts) for name in main]
+    rows: list[list[object]] = [["id", "posts", "windows", "peak", "name", "theme", "words"]]
+    for name, (window, topic) in zip(main, peaks, strict=True):
+        theme = next((theme.name for theme in window.themes if theme.theme == topic.theme), "")
+        peak, words = f"{window.window:{dated}}", ", ".join(topic.words[:7])
+        rows.append([name, totals[name], len(lives[name]), peak, topic.name, theme, words])
+    if not any(topic.theme for _, topic in peaks):
+        rows = [[*row[:-2], row[-1]] for row in rows]
+    heading, *lines = table(rows).split("\n")
+    yield from (f"Main topics, of {len(lives):,}", heading)
+    for line, (_, topic) in zip(lines, peaks, strict=True):
+        yield line
+        if topic.headline:
+            text = " ".join(topic.headline.text.split())
+            yield table([("", "", f"“{text[:HEADLINE_LENGTH]}{'…' * (len(text) > HEADLINE_LENGTH)}”")])
+
+
+class _Change(NamedTuple):
+    weight: tuple[float, float]  # The strength of its evidence, then its size.
+    verb: str
+    posts: int
+    topics: str
+    evidence: str
 
 
 def _changes(windows: list[Window], dated: str) -> Iterator[str]:
     mined = [window for window in windows if not window.thin]
-    changes = []
-    for before, window in pairwise(mined):
-        earlier, later = ({topic.topic: topic for topic in side.topics} for side in (before, window))
-        for event in window.events:
-            sources = [earlier[name] for name in event.sources if name in earlier]
-            targets = [later[name] for name in event.targets if name in later]
-            if verb := _verb(event, sources, targets):
-                names = (" + ".join(f"{t.name} ({t.topic})" for t in side) for side in (sources, targets))
-                told = " -> ".join(dict.fromkeys(filter(None, names)))
-                posts = sum(topic.posts for topic in targets or sources)
-                # What arrives is more often the news than what leaves.
-                changes.append((posts if targets else posts / 3, window.window, verb, posts, told))
-    if largest := sorted(changes, reverse=True)[:CHANGES]:
-        yield "What changed" + (f": the largest {CHANGES} of {len(changes):,}" if changes[CHANGES:] else "")
-        in_order = sorted(largest, key=lambda change: change[1])
-        yield table([(f"{at:{dated}}", verb, posts, told) for _, at, verb, posts, told in in_order])
-
-
-def _surges(windows: list[Window], dated: str) -> Iterator[str]:
-    surges = [(window, surge) for window in windows for surge in window.surges]
-    strongest = sorted(surges, key=lambda found: -found[1].score)[:SURGES]
-    rows = [
-        (f"{window.window:{dated}}", s.observed, s.measure, round(s.baseline), f"{t.name} ({t.topic})")
-        for window, s in sorted(strongest, key=lambda found: found[0].window)
-        for t in window.topics
-        if t.topic == s.topic
-    ]
+    weights, rows = [], []
+    for before, window in pairwise([None, *mined]):
+        # Everything is born in the first window, which is no news without evidence.
+        changes = [_describe(one, before, window) for one in window.changes if before or one.evidence]
+        # Dealt out by rank, so that a window never shows a change without those above it.
+        weights += sorted((change.weight for change in changes), reverse=True)
+        rows += [(f"{window.window:{dated}}", *change[1:]) for change in changes]
     if rows:
-        yield "Surges" + (f": the strongest {SURGES} of {len(surges):,}" if surges[SURGES:] else "")
-        yield table([("window", "distinct", "of", "expected", "topic"), *rows])
+        shown = sorted(range(len(rows)), key=weights.__getitem__, reverse=True)[:CHANGES]
+        yield "What changed" + (f": the clearest {CHANGES} of {len(rows):,}" if rows[CHANGES:] else "")
+        yield table([rows[place] for place in sorted(shown)])
+    elif len(mined) > 1:
+        yield "What changed: nothing notable."
 
 
-def _verb(event: Event, sources: list[Topic], targets: list[Topic]) -> str | None:
-    if event.kind == "continuation":
-        return "grew" if sources and targets and targets[0].posts >= 3 * sources[0].posts else None
-    verbs = {"birth": "returned" if event.returning else "born", "merge": "merged", "death": "ended"}
-    return verbs.get(event.kind, event.kind)
+def _describe(change: Event | Surge, before: Window | None, window: Window) -> _Change:
+    if isinstance(change, Surge):
+        verb, sources, targets = "surged", [], _topics(window, [change.topic])
+        evidence = describe_surge(change)
+    else:
+        verb = "returned" if change.returning else _VERBS[change.kind]
+        sources, targets = _topics(before, change.sources), _topics(window, change.targets)
+        evidence = change.evidence.text if change.evidence else ""
+    names = (" + ".join(f"{topic.name} ({topic.topic})" for topic in side) for side in (sources, targets))
+    posts = sum(topic.posts for topic in targets or sources)
+    # What arrives is more often the news than what leaves.
+    weight = change.evidence.strength if change.evidence else 0, posts if targets else posts / 3
+    return _Change(weight, verb, posts, " -> ".join(filter(None, names)), evidence)
+
+
+def _topics(window: Window | None, ids: list[str]) -> list[Topic]:
+    return [topic for topic in window.topics if topic.topic in ids] if window else []
 
 
 def _classes(summary: Summary) -> Iterator[str]:

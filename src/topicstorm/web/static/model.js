@@ -70,6 +70,7 @@ export class Model {
     const window = {
       ...outline,
       start: seconds(outline.window),
+      events: outline.events.filter(({ notable }) => notable),
       byId: new Map(outline.topics.map((topic) => [topic.topic, topic])),
       before: previous?.thin ? previous.before : previous,
     };
@@ -123,6 +124,9 @@ export class Model {
     const parts = topic.name.split(", ").map((part) => this.unmuted(part.split(" ")).join(" "));
     return parts.filter(Boolean).join(", ") || this.unmuted(topic.words).slice(0, 3).join(", ") || topic.topic;
   }
+
+  /** The name of a topic's theme, if it has one. */
+  theme = (topic, window) => window.themes.find(({ theme }) => theme === topic.theme)?.name;
 
   get labels() {
     return [...new Set([...Object.keys(this.status.ontology), ...Object.keys(this.summary.classes.volumes)])].sort();

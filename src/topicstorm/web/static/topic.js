@@ -30,11 +30,14 @@ export async function topic(page) {
   const shown = detail.byId.get(id);
   const ofThis = ({ topic }) => topic === id;
   const isActive = story.moments.at(-1).window === model.windows.findLast((one) => !one.thin);
+  const theme = model.theme(shown, window);
   const total = sum(moments, ({ topic }) => selection.posts(topic));
 
   return h("div.stack", {},
     h("div.row", {}, h("h1", {}, dot(model.colour(id)), text(model.name(shown))), h("small", {}, id),
+      theme && h("small.theme", {}, "In ", text(theme)),
       badge(isActive ? "running" : "ended", isActive ? "active" : "ended"), button("Rename", () => rename(page, shown))),
+    shown.headline && h("div.whole.headline", {}, quote(shown.headline)),
     stats(
       ["Posts", number(total), `${percent(total / selection.total)} of all in this time`],
       ["Peak", number(selection.posts(peak.topic)), model.when(peak.window)],
@@ -106,7 +109,7 @@ function family(page) {
   const events = selection.windows.filter((window) => window.byId.has(id) || window.before?.byId.has(id))
     .flatMap((window) => changesOf(window).filter(involves).map((one) => [window, one])).reverse();
   const [shown, more] = some(page, "family", events, 8, 30);
-  return card("Ancestors and descendants", null, shown.map(([window, one]) => brief(model, window, one)), !events.length && note("It only continued in this time."), more);
+  return card("Ancestors and descendants", null, shown.map(([window, one]) => brief(model, window, one)), !events.length && note("Nothing notable in this time."), more);
 }
 
 function posts(page, window, topic) {

@@ -96,7 +96,7 @@ function scores({ forecast_scores: all }) {
 function surges(page) {
   const { model, selection } = page;
   const all = selection.windows.toReversed().flatMap((window) =>
-    window.surges.map((surge) => [window, surge, window.byId.get(surge.topic)]).filter(([, , topic]) => selection.matches(topic)));
+    window.surges.toSorted((a, b) => a.rank - b.rank).map((surge) => [window, surge, window.byId.get(surge.topic)]).filter(([, , topic]) => selection.matches(topic)));
   const [shown, more] = some(page, "surges", all, 10, 50);
   return card("Surges", h("small", {}, "Against each topic's own past and the time of day"),
     !all.length ? note("None in this time.") : table(["Topic", ">Window", ">Observed", ">Baseline", ">~Excess"], shown.map(([window, surge, topic]) => [
