@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice, pairwise
+from itertools import islice
 from typing import NamedTuple
 
 from topicstorm.alerts.messages import describe_surge
@@ -95,7 +95,7 @@ class _Change(NamedTuple):
 def _changes(windows: list[Window], dated: str) -> Iterator[str]:
     mined = [window for window in windows if not window.thin]
     weights, rows = [], []
-    for before, window in pairwise([None, *mined]):
+    for before, window in zip([None, *mined], mined, strict=False):
         # Everything is born in the first window, which is no news without evidence.
         changes = [_describe(one, before, window) for one in window.changes if before or one.evidence]
         # Dealt out by rank, so that a window never shows a change without those above it.

@@ -27,7 +27,10 @@ class Transformer:
         self._width = len(self._vector("A trial."))
 
     def encode(self, texts: list[str]) -> Floats:
-        """Unit vectors. Each text runs alone: in a batch, quantisation would scale it by its neighbours."""
+        """Unit vectors. Each text runs alone, though a batch is twice as fast.
+
+        Quantisation is scaled to the whole batch, so there a text's vector would depend on its neighbours.
+        """
         vectors = {text: self._vector(text) for text in dict.fromkeys(texts)}
         return np.array([vectors[text] for text in texts], np.float32).reshape(len(texts), self._width)
 
