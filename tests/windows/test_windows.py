@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import numpy as np
 import polars as pl
 import pytest
@@ -5,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from topicstorm.engine.admission import SeenPosts
+from topicstorm.mining import window as mining
 from topicstorm.settings import Task, format_duration, parse_duration
+from topicstorm.windows import sample
 from topicstorm.windows.clock import CLOCK_POSTS, PartitionClock, ended_windows, stream_time
 from topicstorm.windows.sizing import choose_window
 
@@ -64,6 +68,19 @@ def test_a_window_ends_after_its_grace(length, grace):
 )
 def test_the_chosen_window_is_full_enough_and_not_too_many(minutes, posts_a_minute, expected):
     assert format_duration(choose_window(dict.fromkeys(range(minutes), posts_a_minute))) == expected
+
+
+@given(st.lists(st.lists(st.integers(0, 60), min_size=1, max_size=20), min_size=1, max_size=12))
+def test_a_running_sample_is_the_sample_of_all_its_posts(batches):
+    parts = [
+        keyed(batch).select(fingerprint="key", time=-number, id=pl.int_range(pl.len()).cast(pl.String))
+        for number, batch in enumerate(batches)
+    ]
+    with patch.object(mining, "SAMPLE_SIZE", 5), patch.object(sample, "SAMPLE_SIZE", 5):
+        running = sample.RunningSample()
+        for part in parts:
+            running.add(part)
+        assert running.draw().equals(mining.draw_sample(pl.concat(parts)))
 
 
 @given(st.integers(1, 10**8))

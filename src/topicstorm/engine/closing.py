@@ -7,6 +7,7 @@ a later one replaces, and the state that its mining gives is thrown away.
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
@@ -66,18 +67,18 @@ def report(
 def answers(ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
     """The ANSWERS of the posts that were tallied, given the ids of the model's topics, and their themes."""
     places = tallied["assignment"]
-    fit = tallied["fit"] if "fit" in tallied else pl.repeat(None, len(tallied), eager=True)  # Format 1.
+    fit = tallied["fit"].to_numpy() if "fit" in tallied else np.full(len(tallied), np.nan)  # Format 1.
     return pl.DataFrame(
         {
             "topic": pl.Series([*ids, None], dtype=pl.String).gather(places),
             "theme": pl.Series([*map(themes.get, ids), None], dtype=pl.String).gather(places),
-            "fit": fit.cast(pl.Float64).fill_nan(None).round(2),
+            "fit": pl.Series(fit.astype(np.float64).round(2), nan_to_null=True),
         }
     )
 
 
 def with_answers(posts: Posts, ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
-    return posts.select(UNANSWERED).hstack(answers(ids, themes, tallied))
+    return posts[UNANSWERED].hstack(answers(ids, themes, tallied))
 
 
 def without_answers(posts: Posts) -> Posts:

@@ -8,7 +8,7 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.core.codec import pack_state, unpack_state
-from topicstorm.engine.admission import SeenPosts, by_window
+from topicstorm.engine.admission import SeenPosts
 from topicstorm.engine.closing import not_yet_told, windows_due, without_answers
 from topicstorm.engine.engine import ClosedWindow, Engine
 from topicstorm.engine.late import KeptModel, answer_late, models_to_drop
@@ -56,8 +56,7 @@ class Pipeline:
             for keys in self._waiting.keys(start):
                 self._seen.add(keys)
         admission = self.engine.admit(selected, self._seen, skipped=skipped)
-        for start, posts in by_window(admission.posts):
-            self._waiting.add(start, posts)
+        for start in self._waiting.add(admission.posts) if len(admission.posts) else ():
             if self._previews.pop(start, None):
                 self._must_rewrite = True
         if self._waiting.held_posts > HELD_POSTS:

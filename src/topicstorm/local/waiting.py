@@ -9,7 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.core.codec import pack_state, unpack_state
-from topicstorm.engine.admission import Keys
+from topicstorm.engine.admission import Keys, by_window
 from topicstorm.mining.window import draw_sample
 from topicstorm.posts import WAITING, Posts, pack_posts, unpack_posts
 from topicstorm.store.base import are_deleted, without_texts
@@ -17,6 +17,7 @@ from topicstorm.store.checkpoint import Checkpoint
 from topicstorm.windows.sample import RunningSample
 
 JOINED_POSTS = 20_000  # Each part has a fixed cost, so small ones are joined, up to this size.
+_WITHOUT_WORDS = [name for name in (*WAITING, "key") if name != "words"]
 
 
 class _Part(Struct, array_like=True):
@@ -45,12 +46,16 @@ class WaitingPosts:
             for part in parts:
                 self._samples[start].add(self._read("sample", part))
 
-    def add(self, start: int, posts: Posts) -> None:
-        posts = posts.select(*WAITING, "key")
-        self._held.setdefault(start, []).append(posts.drop("words"))
-        self._samples[start].add(posts)
-        self.counts[start] = self.counts.get(start, 0) + len(posts)
+    def add(self, posts: Posts) -> list[int]:
+        """Returns their windows."""
+        starts = []
+        for start, part in by_window(posts[[*WAITING, "key"]]):
+            self._samples[start].add(part)
+            self._held.setdefault(start, []).append(part[_WITHOUT_WORDS])
+            self.counts[start] = self.counts.get(start, 0) + len(part)
+            starts.append(start)
         self.held_posts += len(posts)
+        return starts
 
     def sample(self, start: int) -> Posts:
         return self._samples[start].draw()

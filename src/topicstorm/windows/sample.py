@@ -3,9 +3,7 @@
 import polars as pl
 
 from topicstorm.mining.window import SAMPLE_SIZE, draw_sample
-from topicstorm.posts import Posts, pack_posts, unpack_posts
-
-MAX_BATCHES = 64  # Each takes about 100 kB, however few posts it has.
+from topicstorm.posts import Posts
 
 
 class RunningSample:
@@ -13,19 +11,20 @@ class RunningSample:
 
     def __init__(self) -> None:
         self._parts: list[Posts] = []
-        self._size = self._batches = 0
+        self._size = 0
+        self._highest: int | None = None  # Once the sample is full, no higher fingerprint can join it.
 
     def add(self, posts: Posts) -> None:
+        if self._highest is not None:
+            posts = posts.filter(posts["fingerprint"].to_numpy() <= self._highest)
         self._parts.append(posts)
         self._size += len(posts)
-        self._batches += 1
-        if self._batches > MAX_BATCHES:
-            # Packing it lets go of the batches, whose buffers a gathered string still points into.
-            self._parts, self._batches = [unpack_posts(pack_posts(self.draw().rechunk()))], 0
-        elif self._size > 8 * SAMPLE_SIZE:
+        if self._size > 4 * SAMPLE_SIZE:
             self.draw()
 
     def draw(self) -> Posts:
-        self._parts = [draw_sample(pl.concat(self._parts))]
-        self._size = len(self._parts[0])
-        return self._parts[0]
+        sample = draw_sample(pl.concat(self._parts))
+        self._parts, self._size = [sample], len(sample)
+        if len(sample) == SAMPLE_SIZE:
+            self._highest = int(sample["fingerprint"].to_numpy().max())
+        return sample
