@@ -19,6 +19,7 @@ from topicstorm.windows.clock import ended_windows
 from topicstorm.windows.report import ReportState, report_window
 
 PAUSE_MS = 10_000  # With everything read and no post for this long, the input has paused.
+_NO_ANSWERS = ANSWERS.to_frame()
 
 
 class Due(NamedTuple):
@@ -66,12 +67,14 @@ def report(
 
 def answers(ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
     """The ANSWERS of the posts that were tallied, given the ids of the model's topics, and their themes."""
-    places = tallied["assignment"]
+    if not ids:
+        return _NO_ANSWERS.clear(len(tallied))
+    places = tallied["assignment"].to_numpy()
     fit = tallied["fit"].to_numpy() if "fit" in tallied else np.full(len(tallied), np.nan)  # Format 1.
     return pl.DataFrame(
         {
-            "topic": pl.Series([*ids, None], dtype=pl.String).gather(places),
-            "theme": pl.Series([*map(themes.get, ids), None], dtype=pl.String).gather(places),
+            "topic": pl.Series([*ids, None], dtype=pl.String)[places],
+            "theme": pl.Series([*map(themes.get, ids), None], dtype=pl.String)[places],
             "fit": pl.Series(fit.astype(np.float64).round(2), nan_to_null=True),
         }
     )
@@ -82,7 +85,7 @@ def with_answers(posts: Posts, ids: list[str], themes: Mapping[str, str], tallie
 
 
 def without_answers(posts: Posts) -> Posts:
-    return posts.select(*UNANSWERED, **{name: pl.lit(None, kind) for name, kind in ANSWERS.items()})
+    return posts[UNANSWERED].hstack(_NO_ANSWERS.clear(len(posts)))
 
 
 def not_yet_told(window: Window, told: Collection[str]) -> tuple[Window, list[str]]:
