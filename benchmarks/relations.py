@@ -63,7 +63,7 @@ def compare_speed(documents: Documents) -> None:
 def main() -> None:
     sample = draw_sample(clean(pl.concat(batch.posts for batch in read_files(sys.argv[1:]))))
     model = mine_window(Task(), MiningState(), sample)[1]
-    assignment = assign_topics(model, sample)
+    assignment = assign_topics(model, sample)[0]
     documents = as_documents(model, sample, assignment)
     compare_speed(documents)
 

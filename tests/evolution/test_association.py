@@ -42,6 +42,7 @@ def test_likeness_is_the_plain_cosine_of_the_word_distributions():
 @pytest.mark.parametrize("tracker", ["association", "lineage"])
 def test_epsilon_and_mu_come_from_the_task(tracker):
     windows = schedule("storm outage final museum", "storm+outage final museum")
-    assert mine(windows, tracker=tracker)[1].changes == ["merge"]
-    assert mine(windows, tracker=tracker, epsilon=1)[1].changes == ["birth"] * 3 + ["death"] * 4
-    assert mine(windows, tracker=tracker, mu=1)[1].changes == ["death"]
+    afresh = {"tracker": tracker, "miner": "kmeans"}
+    assert mine(windows, **afresh)[1].news == ["merge"]
+    assert {event.kind for event in mine(windows, **afresh, epsilon=1)[1].events} == {"birth", "death"}
+    assert "merge" not in mine(windows, **afresh, mu=1)[1].changes

@@ -56,19 +56,23 @@ def test_a_story_that_returns_is_a_birth_under_its_old_id():
     assert only(last, "birth").returning
 
 
-@pytest.mark.parametrize("few", [3, 8])
-def test_a_lull_is_thin_and_no_death(few):
+def test_a_lull_is_thin_and_no_death():
     plots = f"{BACKDROP} storm strike"
-    _, lull, after = mine([stories(plots), stories(plots, few, 1), stories(plots, seed=2)])
+    _, lull, after = mine([stories(plots), stories(plots, 3, 1), stories(plots, seed=2)])
     assert lull is None
     assert after.changes == []
 
 
-def test_a_lasting_drop_in_volume_is_mined_again():
+def test_a_drop_in_volume_is_no_change():
     plots = f"{BACKDROP} storm strike"
-    windows = mine([stories(plots, 200), *(stories(plots, 12, seed) for seed in range(1, 5))])
-    assert windows[1] is None
-    assert [window.changes for window in windows[3:]] == [[], []]
+    windows = mine([stories(plots, 200), *(stories(plots, 8, seed) for seed in range(1, 5))])
+    assert [window.changes for window in windows[1:]] == [[]] * 4
+
+
+def test_a_story_with_five_posts_a_window_is_found_and_is_no_news():
+    windows = mine([stories("storm strike final", 5, seed) for seed in range(8)])
+    assert [len(window.topics) for window in windows[3:]] == [3] * 5
+    assert [window.news for window in windows if window] == [[]] * 6
 
 
 @pytest.mark.parametrize("posts", [200, 1000])
@@ -82,7 +86,7 @@ def test_the_demo_shows_its_schedule_and_nothing_else(posts):
         planned += ["death" for plot in before if not any(plot & other for other in after)]
         planned += ["merge" for plot in after if any(other < plot for other in before)]
         planned += ["split" for plot in before if any(other < plot for other in after)]
-        assert window.changes == sorted(planned)
+        assert window.news == sorted(planned)
         seen.update(planned)
     assert min(seen[kind] for kind in ("birth", "death", "merge", "split")) >= 3
 

@@ -39,10 +39,10 @@ def births(windows, task="default"):
 
 
 def test_births_arrive_at_least_once_with_a_stable_id_and_hold_nothing_up(tmp_path):
-    source, out = write_lines(tmp_path / "posts.jsonl", records(4, 300)), tmp_path / "out"
+    source, out = write_lines(tmp_path / "posts.jsonl", records(9, 300)), tmp_path / "out"
 
     def answer(number):
-        eventually(lambda: [path for path in out.rglob("windows.jsonl") if len(read_lines(path)) == 4])
+        eventually(lambda: [path for path in out.rglob("windows.jsonl") if len(read_lines(path)) == 9])
         return 500 if number == 1 else 204
 
     with hook(answer) as (url, sent):

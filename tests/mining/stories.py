@@ -8,14 +8,13 @@ import polars as pl
 
 from tests.support import cleaned
 from topicstorm.core.codec import pack_state, unpack_state
-from topicstorm.evolution.tracking import TrackerState, track
-from topicstorm.mining.describe import describe_topics
-from topicstorm.mining.model import TopicModel, assign_topics
+from topicstorm.mining.model import TopicModel
+from topicstorm.mining.stories import Stories
 from topicstorm.mining.window import MiningState, draw_sample, mine_window
-from topicstorm.results import Event, Topic
+from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.sources.generated import STORIES
-from topicstorm.windows.report import count_topics
+from topicstorm.windows.report import ReportState, report_window, tally
 
 _rng = random.Random(0)
 EVERYDAY = [
@@ -57,14 +56,26 @@ def as_posts(texts, window=0):
 
 
 class Mined(NamedTuple):
-    topics: list[Topic]
-    events: list[Event]
+    window: Window
     assigned: list[str | None]  # Each post's topic.
     model: TopicModel
+    stories: Stories
+
+    @property
+    def topics(self):
+        return self.window.topics
+
+    @property
+    def events(self):
+        return self.window.events
 
     @property
     def changes(self):
         return sorted(event.kind for event in self.events if event.kind != "continuation")
+
+    @property
+    def news(self):
+        return sorted(event.kind for event in self.events if event.notable)
 
     def about(self, word):
         (found,) = (topic for topic in self.topics if word.lower() in " ".join(topic.words).lower())
@@ -73,7 +84,7 @@ class Mined(NamedTuple):
 
 def mine(windows, *, stored=False, **settings):
     """A Mined for each list of texts, or None for a thin one. `stored` passes all state through bytes."""
-    task, mining, tracker = Task(**settings), MiningState(), TrackerState()
+    task, mining, reporting = Task(**settings), MiningState(), ReportState()
     results = []
     for number, texts in enumerate(windows):
         posts = as_posts(texts, number)
@@ -82,10 +93,11 @@ def mine(windows, *, stored=False, **settings):
             results.append(None)
             continue
         if stored:
-            mining, tracker, model = (unpack_state(pack_state(x), type(x)) for x in (mining, tracker, model))
-        tracker, ids, events = track(task, tracker, model)
-        places = assign_topics(model, posts)
-        described = describe_topics(task, model, ids, sample, assign_topics(model, sample))
-        topics = count_topics(described, ids, posts.with_columns(assignment=places), 1)
-        results.append(Mined(topics, events, np.array([*ids, None])[places].tolist(), model))
+            mining, reporting, model = (
+                unpack_state(pack_state(x), type(x)) for x in (mining, reporting, model)
+            )
+        tallied, start = tally(model, posts), number * task.window_seconds
+        reporting, window, ids = report_window(task, reporting, start, model, sample, tallied, is_last=False)
+        assigned = np.array([*ids, None])[tallied["assignment"].to_numpy()].tolist()
+        results.append(Mined(window, assigned, model, mining.stories))
     return results

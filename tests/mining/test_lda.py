@@ -7,8 +7,12 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from tests.mining.stories import as_posts, mine, stories
 from topicstorm.mining import reference
-from topicstorm.mining.variational import expected_uses
-from topicstorm.mining.window import MiningState, build_corpus, draw_sample
+from topicstorm.mining.corpus import Corpus
+from topicstorm.mining.pool import Pool
+from topicstorm.mining.scene import set_scene
+from topicstorm.mining.stories import Stories
+from topicstorm.mining.variational import expected_sources
+from topicstorm.mining.window import draw_sample
 from topicstorm.settings import Task
 
 LdaModel = pytest.importorskip("gensim.models", reason="gensim needs Python 3.13 or older").LdaModel
@@ -32,22 +36,17 @@ def test_with_every_topic_a_candidate_the_e_step_is_gensims():
     library.state.sstats = topics - library.eta
     library.sync_state()
     _, expected = library.inference(as_bags(counts), collect_sstats=True)
-    everything = np.repeat(np.arange(4, dtype=np.int32)[:, None], 40, axis=1)
-    found = expected_uses(csr_array(counts), topics, everything, 1.0, 500)
+    uses = csr_array(counts)
+    totals = topics.sum(axis=1, keepdims=True)
+    sources = expected_sources(uses, topics[:, uses.indices], totals, 1.0, 500)
+    found = [np.bincount(uses.indices, source * uses.data, 30) for source in sources]
     np.testing.assert_allclose(found, expected, atol=1e-2)
-
-
-def test_a_post_draws_only_on_its_candidates():
-    counts = csr_array(np.array([[1, 1, 0], [0, 1, 1]], np.float32))
-    candidates = np.array([[0, 1], [2, 2]], np.int32)
-    found = expected_uses(counts, np.ones((3, 3), np.float32), candidates, 0.1, 2)
-    np.testing.assert_allclose(found, [[0.5, 0.5, 0], [0, 0.5, 0.5], [0.5, 1, 0.5]], atol=1e-6)
 
 
 @pytest.mark.parametrize(("alpha", "beta"), [(None, None), (0.3, 0.02)])
 def test_the_gensim_miner_gives_the_librarys_topics(alpha, beta):
     task = Task(miner="gensim", topics=3, alpha=alpha, beta=beta)
-    corpus = build_corpus(task, MiningState(), draw_sample(as_posts(stories("storm strike final"))))
+    corpus = Corpus(set_scene(task, Pool(), Stories(), draw_sample(as_posts(stories("storm strike final")))))
     library = LdaModel(
         as_bags(corpus.counts.toarray()),
         num_topics=3,
@@ -69,6 +68,8 @@ def test_the_gensim_miner_finds_plain_stories_and_takes_new_words_in_a_later_win
 
 def test_the_priors_reach_the_default_miner():
     texts = [stories("storm strike storm+strike")]
-    centres = [mine(texts, topics=2, **prior)[0].model.centres for prior in ({}, {"alpha": 50}, {"beta": 50})]
-    assert not np.allclose(centres[0], centres[1])
-    assert not np.allclose(centres[0], centres[2])
+    rates = [
+        mine(texts, topics=2, **prior)[0].stories.terms.rates for prior in ({}, {"alpha": 50}, {"beta": 50})
+    ]
+    assert not np.allclose(rates[0], rates[1])
+    assert not np.allclose(rates[0], rates[2])

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from tests.mining.stories import as_posts, chatter, mine, stories
 from topicstorm.core.codec import pack_state
 from topicstorm.evolution import tracking
-from topicstorm.mining import vocabulary, window
+from topicstorm.mining import pool, window
+from topicstorm.mining import stories as remembered
 from topicstorm.mining.model import assign_topics
 from topicstorm.mining.window import MiningState, draw_sample, mine_window
 from topicstorm.settings import Task
@@ -45,9 +46,9 @@ def test_the_order_and_batching_of_posts_change_nothing(plot, rng, parts):
     whole = mine_window(Task(), MiningState(), draw_sample(posts))
     joined = mine_window(Task(), MiningState(), draw_sample(pl.concat(map(draw_sample, pieces))))
     assert pack_state(joined) == pack_state(whole)
-    topics = dict(zip(posts["id"], assign_topics(whole[1], posts), strict=True))
+    topics = dict(zip(posts["id"], assign_topics(whole[1], posts)[0], strict=True))
     for piece in pieces:
-        assert assign_topics(joined[1], piece).tolist() == [topics[post] for post in piece["id"]]
+        assert assign_topics(joined[1], piece)[0].tolist() == [topics[post] for post in piece["id"]]
 
 
 @settings(max_examples=10)
@@ -67,7 +68,7 @@ def test_any_texts_are_mined_and_the_same_text_gets_the_same_topic(windows, topi
         if mined is not None:
             assert mined.assigned[: len(texts)] == mined.assigned[len(texts) :]
             assert set(mined.assigned) - {None} == {topic.topic for topic in mined.topics}
-            assert np.isfinite(mined.model.centres).all()
+            assert np.isfinite(mined.stories.meanings).all() and np.isfinite(mined.stories.cohesion).all()
 
 
 def test_a_huge_window_is_mined_on_a_bounded_sample_and_all_of_it_assigned(monkeypatch):
@@ -78,8 +79,8 @@ def test_a_huge_window_is_mined_on_a_bounded_sample_and_all_of_it_assigned(monke
 
 
 def test_state_stays_bounded_on_a_stream_of_ever_new_words(monkeypatch):
-    monkeypatch.setattr(vocabulary, "MAX_VOCABULARY", 40)
-    monkeypatch.setattr(window, "MAX_DORMANT", 4)
+    monkeypatch.setattr(pool, "POOL_TEXTS", 300)
+    monkeypatch.setattr(remembered, "MAX_DORMANT", 4)
     monkeypatch.setattr(tracking, "MAX_DORMANT", 6)
     rng = random.Random(0)
     mining, tracker = MiningState(), tracking.TrackerState()
@@ -89,4 +90,5 @@ def test_state_stays_bounded_on_a_stream_of_ever_new_words(monkeypatch):
         mining, model = mine_window(Task(), mining, draw_sample(as_posts(texts, number)))
         tracker, _, _ = tracking.track(Task(), tracker, model)
     assert tracker.issued == 32
-    assert (len(mining.vocabulary), len(mining.known), len(tracker.dormant)) == (40, 4 + 4, 6)
+    assert (len(mining.pool), len(mining.pool.vocabulary), len(mining.stories)) == (300, 2 * 4 * 12, 4 + 4)
+    assert (len(tracker.dormant), len(tracker.keys)) == (6, 4 + 6)

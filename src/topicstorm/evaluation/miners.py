@@ -7,9 +7,14 @@ import numpy as np
 from msgspec import Struct
 from scipy.optimize import linear_sum_assignment
 
+from topicstorm.core.errors import UsageError
 from topicstorm.evaluation.topics import TOP_WORDS
+from topicstorm.mining.corpus import Corpus
 from topicstorm.mining.kmeans import elbow, elbow_curve
-from topicstorm.mining.window import MiningState, build_corpus, draw_sample, mine_window
+from topicstorm.mining.pool import Pool
+from topicstorm.mining.scene import set_scene
+from topicstorm.mining.stories import Stories
+from topicstorm.mining.window import MiningState, draw_sample, mine_window
 from topicstorm.posts import Posts
 from topicstorm.results import Window
 from topicstorm.settings import Task
@@ -29,7 +34,9 @@ class MinerComparison(Struct, kw_only=True):
 def compare_miners(task: Task, window: Window, posts: Posts, miners: tuple[str, str]) -> MinerComparison:
     """`posts` are the window's, cleaned. The counts lie around the task's own, if it has one."""
     sample = draw_sample(posts)
-    curve = elbow_curve(build_corpus(task, MiningState(), sample).vectors)
+    if (scene := set_scene(task, Pool(), Stories(), sample)) is None:
+        raise UsageError("No post has a word to mine. Check the text column and --mute.")
+    curve = elbow_curve(Corpus(scene).vectors)
     counts = sorted({max(2, round((task.topics or elbow(curve)) * factor)) for factor in NEARBY})
     jaccard = {
         count: agreement(*(_top_terms(task.replace(miner=name, topics=count), sample) for name in miners))

@@ -20,6 +20,8 @@ class Comparison:
     before: csr_array
     after: csr_array
     idf: Floats  # Over both windows.
+    # From a miner that remembers its stories: the pairs of which the second follows from the first.
+    descent: list[tuple[int, int]] | None = None
 
 
 def compare(earlier: Keywords, vocabulary: Terms, shares: Floats, model: TopicModel) -> Comparison:
@@ -27,4 +29,4 @@ def compare(earlier: Keywords, vocabulary: Terms, shares: Floats, model: TopicMo
     terms = distinct(np.append(earlier.terms, model.keywords.terms))
     pooled = (look_up(vocabulary, shares, terms) + look_up(model.vocabulary, model.shares, terms)) / 2
     idf = inverse_frequency(np.maximum(pooled, 1 / model.texts))
-    return Comparison(earlier.over(terms), model.keywords.over(terms), idf)
+    return Comparison(earlier.over(terms), model.keywords.over(terms), idf, model.descent)

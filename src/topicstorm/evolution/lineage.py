@@ -1,4 +1,4 @@
-"""The default tracker. A change is a merge or a split only where each part accounts for its own words."""
+"""The default tracker. It follows the miner's own stories, and links by words where a miner keeps none."""
 
 import numpy as np
 
@@ -12,9 +12,16 @@ MIN_GAIN = 0.03
 
 
 def link(task: Task, comparison: Comparison) -> Links:
-    """Take pairs from the most alike down. A topic ends up in at most one continuation, merge or split."""
+    """A topic ends up in at most one continuation, merge or split."""
+    likeness = cosines(comparison.before, comparison.after, comparison.idf)
+    if comparison.descent is not None:
+        return {pair: float(likeness[pair]) for pair in comparison.descent}
+    return _link_by_words(task, comparison, likeness)
+
+
+def _link_by_words(task: Task, comparison: Comparison, likeness: Floats) -> Links:
+    """From the most alike pair down. In a merge or a split, each part must account for words of its own."""
     sides = comparison.before, comparison.after
-    likeness = cosines(*sides, comparison.idf)
     among = [cosines(side, side, comparison.idf) for side in sides]
     lengths = [np.sqrt(side.power(2) @ comparison.idf**2) for side in sides]
     epsilon = EPSILON if task.epsilon is None else task.epsilon

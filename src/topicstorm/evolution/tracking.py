@@ -10,10 +10,10 @@ from topicstorm.evolution.comparison import Links, compare
 from topicstorm.mining.keywords import Keywords
 from topicstorm.mining.matrix import Floats, Terms, cosines
 from topicstorm.mining.model import TopicModel
+from topicstorm.mining.stories import MAX_DORMANT
 from topicstorm.results import Event, EventKind
 from topicstorm.settings import Task
 
-MAX_DORMANT = 300
 RETURNING = 0.5  # The cosine at which a birth is a dormant story again.
 
 
@@ -26,6 +26,7 @@ class TrackerState(Struct, frozen=True):
     dormant_ids: list[str] = []  # Topics that have ended, latest first.
     dormant: Keywords = field(default_factory=Keywords)
     issued: int = 0
+    keys: dict[str, int] = {}  # The miner's own for each of these stories, where it remembers them.
 
 
 def track(task: Task, state: TrackerState, model: TopicModel) -> tuple[TrackerState, list[str], list[Event]]:
@@ -43,16 +44,19 @@ def track(task: Task, state: TrackerState, model: TopicModel) -> tuple[TrackerSt
     ids = [named[topic] for topic in range(len(model))]
 
     earlier_ids = state.ids + state.dormant_ids
-    dormant = np.flatnonzero([topic not in ids for topic in earlier_ids])[:MAX_DORMANT]
+    dormant = np.flatnonzero(~np.isin(earlier_ids, ids))[:MAX_DORMANT]
+    dormant_ids = [earlier_ids[place] for place in dormant]
+    keys = state.keys | dict(zip(ids, model.keys, strict=False))
     following = TrackerState(
         ids=ids,
         keywords=model.keywords,
         sizes=sizes,
         vocabulary=model.vocabulary,
         shares=model.shares,
-        dormant_ids=[earlier_ids[place] for place in dormant],
+        dormant_ids=dormant_ids,
         dormant=state.keywords.followed_by(state.dormant).take(dormant),
         issued=state.issued + len(fresh),
+        keys={topic: keys[topic] for topic in ids + dormant_ids if topic in keys},
     )
     return following, ids, _events(links, state.ids, ids, set(returned))
 
@@ -60,24 +64,34 @@ def track(task: Task, state: TrackerState, model: TopicModel) -> tuple[TrackerSt
 def _pass_ids_on(state: TrackerState, links: Links, sizes: list[int]) -> dict[int, str]:
     """An id follows its link. In a merge or a split, the largest part's does."""
     named: dict[int, str] = {}
+    passed: set[int] = set()
     for earlier, later in sorted(links, key=lambda pair: (-state.sizes[pair[0]], -sizes[pair[1]], pair)):
-        if later not in named and state.ids[earlier] not in named.values():
+        if later not in named and earlier not in passed:
             named[later] = state.ids[earlier]
+            passed.add(earlier)
     return named
 
 
 def _find_returning(state: TrackerState, model: TopicModel, unnamed: list[int]) -> dict[int, str]:
-    """The births and branches that are a dormant story again, each being the other's best match."""
-    if not unnamed or not state.dormant_ids:
-        return {}
-    comparison = compare(state.dormant, state.vocabulary, state.shares, model)
+    """The births and branches that are a dormant story again.
+
+    One that the miner does not remember goes by its words: each must be the other's best match.
+    """
+    by_key = {state.keys[topic]: topic for topic in reversed(state.dormant_ids) if topic in state.keys}
+    returned = {
+        topic: by_key[key] for topic, key in enumerate(model.keys) if topic in unnamed and key in by_key
+    }
+    keyless = np.flatnonzero([topic not in state.keys for topic in state.dormant_ids])
+    if not unnamed or not len(keyless):
+        return returned
+    comparison = compare(state.dormant.take(keyless), state.vocabulary, state.shares, model)
     likeness = cosines(comparison.before, comparison.after, comparison.idf)
     matches = likeness.argmax(axis=0)
     return {
-        topic: state.dormant_ids[match]
+        topic: state.dormant_ids[keyless[match]]
         for topic in unnamed
         if likeness[match := matches[topic], topic] >= RETURNING and likeness[match].argmax() == topic
-    }
+    } | returned
 
 
 def _events(links: Links, before: list[str], after: list[str], returned: set[int]) -> list[Event]:

@@ -7,9 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from topicstorm.mining.matrix import TINY, Floats, Terms, inverse_frequency, weigh
+from topicstorm.mining.matrix import TINY, Clusters, Floats, Terms, exclusivity, inverse_frequency, weigh
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import Scene
+from topicstorm.mining.stories import Stories
 from topicstorm.mining.vocabulary import Aliases
 from topicstorm.posts import Posts
 
@@ -19,20 +23,67 @@ class TimedTopics(NamedTuple):
     activity: Floats  # A row for each topic: its strength in equal steps through the window.
 
 
+class Told(NamedTuple):
+    """The answer of a miner that remembers stories. Its rows are those of the scene."""
+
+    members: Clusters
+    fits: Floats  # Of each text to each topic.
+    centres: Profiles
+    stories: Stories
+    descent: list[tuple[int, int]] | None  # Each topic of the last window, with a topic that follows from it.
+    activity: list[list[float]] = []
+
+
 @dataclass(frozen=True)
 class Corpus:
     """A window's sample of distinct texts, and the topics that came before it."""
 
-    posts: Posts  # In a fixed order that looks random. Their `time` column gives the stream's own.
-    vocabulary: Terms
-    aliases: Aliases  # Already resolved in `posts`.
-    salience: Floats  # For each term: more for a name or hashtag, less for an emoji.
-    collection_words: list[str]  # Left out of the vocabulary.
-    counts: csr_array  # A row for each post, a column for each term: 1 where the post uses it.
-    shares: Floats  # The share of the posts that use each term.
-    earlier_shares: Floats  # The same in the previous window.
-    known: csr_array  # A row for each earlier topic: the share of its posts that used each term.
-    live: int  # How many of those, from the top, the previous window had. The rest are dormant.
+    scene: Scene
+
+    @property
+    def posts(self) -> Posts:
+        """In a fixed order that looks random. Their `time` column gives the stream's own."""
+        return self.scene.posts
+
+    @property
+    def aliases(self) -> Aliases:
+        """Already resolved in `posts`."""
+        return self.scene.aliases
+
+    @cached_property
+    def vocabulary(self) -> Terms:
+        """The terms that two of the posts use, or one of them and an earlier topic."""
+        return self.scene.vocabulary[self._columns]
+
+    @cached_property
+    def salience(self) -> Floats:
+        """For each term: more for a name or hashtag, less for an emoji."""
+        return self.scene.salience[self._columns]
+
+    @cached_property
+    def counts(self) -> csr_array:
+        """A row for each post, a column for each term: 1 where the post uses it."""
+        return self.scene.counts[self.scene.now][:, self._columns]
+
+    @cached_property
+    def shares(self) -> Floats:
+        """The share of the posts that use each term."""
+        return self._shares(self.scene.now)[self._columns]
+
+    @cached_property
+    def earlier_shares(self) -> Floats:
+        """The same before this window."""
+        return self._shares(self.scene.before)[self._columns]
+
+    @cached_property
+    def known(self) -> csr_array:
+        """A row for each earlier topic: the share of its posts that used each term."""
+        return self.scene.stories.terms.over(self.vocabulary)
+
+    @property
+    def live(self) -> int:
+        """How many of those, from the top, the previous window had. The rest are dormant."""
+        return self.scene.stories.live
 
     @cached_property
     def idf(self) -> Floats:
@@ -44,14 +95,17 @@ class Corpus:
         return weigh(self.counts, self.idf)
 
     def emphasis(self, topics: Floats) -> Floats:
-        """Each term's IDF, lowered where its uses are scattered over these topics or fall outside them.
-
-        "Killed" and "Calgary" can be equally rare, but only one of them says which story a post tells.
-        """
+        """Each term's IDF, lowered where its uses are scattered over these topics or fall outside them."""
         posts = self.shares * len(self.posts)
-        totals = topics.sum(axis=0)
-        scale = np.minimum(1, posts / np.maximum(totals, TINY))
-        pairs = np.maximum(np.einsum("ij,ij->j", topics, topics) * scale**2 - totals * scale, 0)
-        # The chance that two posts with the term share a topic. It starts from one half.
-        together = (pairs + 2) / (posts * (posts - 1) + 4)
-        return np.asarray(self.idf * np.sqrt(together + 0.01), np.float32)
+        uses = topics * np.minimum(1, posts / np.maximum(topics.sum(axis=0), TINY))
+        return self.idf * np.sqrt(exclusivity(uses.sum(axis=0), np.square(uses).sum(axis=0), posts))
+
+    @cached_property
+    def _columns(self) -> NDArray[np.intp]:
+        posts = np.rint(self._shares(self.scene.now) * len(self.posts))
+        is_known = np.isin(self.scene.vocabulary, self.scene.stories.terms.terms[: self.live])
+        return np.flatnonzero(posts + is_known * (posts > 0) > 1)
+
+    def _shares(self, rows: slice) -> Floats:
+        counts = self.scene.counts[rows]
+        return np.asarray(counts.sum(axis=0) / max(counts.shape[0], 1), np.float32)

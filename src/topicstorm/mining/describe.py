@@ -19,14 +19,18 @@ from topicstorm.settings import Task
 READ_TEXTS = 60  # Of each topic, for spellings, phrases and examples.
 HASHTAGS = 5
 EXAMPLES = 3
+NEW_WORDS = 5
 PERVASIVE = 0.25
+_FRAGMENT = r"^@|…\s*(?:https?://\S*)?$"  # A reply, or a post that was cut short, does not stand alone.
 _READ = ("id", "text", "terms", "words")
 
 
 def describe_topics(
     task: Task, model: TopicModel, ids: list[str], sample: Posts, assignment: Labels
-) -> list[Topic]:
-    """Each of the model's topics, from the window's sample, with its counts left at 0."""
+) -> tuple[list[Topic], dict[str, list[str]]]:
+    """Each of the model's topics, from the window's sample, with its counts left at 0. Also, by its id, the
+    words that are newly said in it.
+    """
     chosen = first_of_each(assignment + 1, READ_TEXTS)
     chosen = chosen[assignment[chosen] >= 0]
     unmuted = pl.DataFrame([pl.Series("place", assignment), *map(sample.get_column, _READ)])[chosen]
@@ -38,7 +42,7 @@ def describe_topics(
     examples = _examples(read, uses, (read["terms"].list.len() < unmuted["terms"].list.len()).to_numpy())
     hashtags = _hashtags(sample, assignment, muted_hashtags(task))
 
-    topics = []
+    topics, new_words = [], {}
     for place, topic in enumerate(ids):
         best_words, best_phrases = choose_words(words[place]), choose_phrases(phrases[place], words[place])
         described = Topic(
@@ -52,9 +56,13 @@ def describe_topics(
             authors=None,
             classes={},
             examples=examples[place],
+            headline=next(iter(examples[place]), None),
+            activity=model.activity[place] if model.activity else [],
         )
         topics.append(described)
-    return topics
+        risen = model.risen[place] if len(model.risen) else np.zeros(KEYWORDS, bool)
+        new_words[topic] = [word.spelling for rank, word in best_words.items() if risen[rank]][:NEW_WORDS]
+    return topics, new_words
 
 
 def _hashtags(sample: Posts, assignment: Labels, muted: list[str]) -> dict[int, list[str]]:
@@ -140,6 +148,7 @@ def _examples(read: Posts, uses: pl.DataFrame, has_muted: NDArray[np.bool_]) -> 
     firsts = np.unique(rows * KEYWORDS + uses["rank"].to_numpy(), return_index=True)[1]
     weights = np.bincount(rows[firsts], uses["rate"].to_numpy()[firsts], len(read))
     scores = weights / np.sqrt(read["terms"].list.len().to_numpy() + 10)
+    scores[read["text"].str.contains(_FRAGMENT).fill_null(False).to_numpy()] /= 2
     order = np.lexsort((-scores, has_muted))
     best = order[first_of_each(read["place"].to_numpy()[order], 4 * EXAMPLES)]
     terms, offsets = flatten(read["terms"])

@@ -1,65 +1,107 @@
-"""Joining clusters that are shards of one story."""
+"""Joining communities that are parts of one story."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
-from topicstorm.mining.clusters import Clusters
-from topicstorm.mining.matrix import keep_labels, membership, relabel, sum_by_label
+from topicstorm.mining.matrix import TINY, Clusters, Floats, Mask, exclusivity, row_numbers, with_values
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import Scene
+from topicstorm.mining.space import common_length
 
-MIN_AFFINITY = 0.12
-# What clusters gain by descending from one topic of the previous window, and lose by descending from two.
-KIN_BONUS = 0.15
-STRANGER_PENALTY = 0.1
+# Either alone joins a community to a larger one: this share of its outside ties, or this likeness of words.
+BORDER, WORDING = 0.65, 0.37
+NAMES = 2
+OWN_TIES = 0.1  # This share of all its ties counts as outside, so that a few stray ties join nothing.
+LEADING, LACKING = 0.5, 0.15  # The share of texts that use a leading word, and a share of that.
+LARGE, COMPARABLE = 50, 0.4
 
 
-def join(vectors: csr_array, clusters: Clusters, ancestors: Clusters, wanted: int | None) -> Clusters:
-    """Join the closest pair again and again, until `wanted` are left or, without that, none is close.
+def join(
+    scene: Scene,
+    parts: Profiles,
+    ties: Floats,
+    bars: Floats,
+    *,
+    fixed: Mask | None = None,
+    wanted: int | None = None,
+) -> NDArray[np.intp]:
+    """Join the closest pair again and again, and give each part the number of the one that it ended up in.
 
-    The affinity of two clusters is how alike a post of one and a post of the other are, beyond what their
-    likeness to the whole window explains, as a share of how alike two posts of the looser cluster are. So a
-    tight knot of near-copies joins its story, and a word that all posts use joins nothing.
-    Each cluster needs two posts. `ancestors` gives the previous window's topic that each post fits.
+    It stops when `wanted` are left or, without that, when no pair's closeness reaches its place in `bars`.
+    A part that is `fixed` keeps its number, and joins no other such.
     """
-    total = clusters.total
-    if total <= (wanted or 1):
-        return clusters
-    members = membership(*clusters)
-    sizes = clusters.sizes.astype(np.float64)
-    dots = (members @ (vectors @ sum_by_label(vectors, *clusters).T)).astype(np.float64)
-    window = vectors.sum(axis=0)
-    common = members @ (vectors @ window) / np.sqrt(np.square(window, dtype=np.float64).sum())
-    descent = members @ membership(*ancestors).T
-    heirs = descent.sum(axis=1)
-    # Each is a sum over pairs of posts, so a joined cluster's row is the sum of its parts' rows.
-    excess = dots - np.outer(common, common)
-    history = (KIN_BONUS + STRANGER_PENALTY) * (descent @ descent.T).toarray()
-    history -= STRANGER_PENALTY * np.outer(heirs, heirs)
-    cohesion = _cohesion(dots.diagonal(), sizes)
+    space, total, uses = scene.space, len(parts), parts.uses
+    roots = np.arange(total)
+    if total < 2:
+        return roots
+    fixed = np.zeros(total, bool) if fixed is None else fixed
+    pairs = with_values(uses, uses.data**2).sum(axis=0)
+    weights = np.square(space.weights) * exclusivity(uses.sum(axis=0), pairs, space.texts_using)
+    weights *= scene.salience**NAMES
+    dots = space.word_products(parts, parts, weights)
+    sums, bars = np.stack([dots, ties]), np.where(np.outer(fixed, fixed), np.inf, bars)
+    dots, ties = sums
+    np.fill_diagonal(bars, np.inf)
+    leads = uses[:, leading_terms(parts)].toarray()
+    figures = np.stack([parts.sizes, space.word_squares(parts, weights)[1], ties.sum(axis=1)])
+    sizes, apart, degrees = figures
 
-    affinity = (excess / np.minimum.outer(cohesion, cohesion) + history) / np.outer(sizes, sizes)
-    np.fill_diagonal(affinity, -np.inf)
-    roots, gone = np.arange(total), np.zeros(total, bool)
-    sums = np.stack([excess, history])
-    excess, history = sums
-    for _ in range(total - (wanted or 1)):
-        kept, lost = divmod(int(affinity.argmax()), total)
-        if not wanted and affinity[kept, lost] < MIN_AFFINITY:
+    def closeness(rows: NDArray[np.intp]) -> Floats:
+        lengths = common_length(dots.diagonal(), apart, sizes)
+        outside = (1 + OWN_TIES) * degrees - ties.diagonal() + TINY
+        border = ties[rows] / np.where(sizes[rows, None] < sizes, outside[rows, None], outside)
+        return np.asarray(
+            (border / BORDER + dots[rows] / np.outer(lengths[rows], lengths) / WORDING) / bars[rows]
+        )
+
+    close = np.where(np.isfinite(bars), closeness(roots), -np.inf)
+    while total > (wanted or 1):
+        pair = np.array(divmod(int(close.argmax()), len(roots)))
+        kept, lost = sorted(pair, key=lambda part: (not fixed[part], -sizes[part], part))
+        if not wanted and close[kept, lost] < 1:
             break
+        rates = leads[pair] / sizes[pair, None]
+        if (
+            not wanted
+            and sizes[lost] >= max(LARGE, COMPARABLE * sizes[kept])
+            and are_rivals(rates[:1], rates[1:])
+        ):
+            close[kept, lost] = close[lost, kept] = -np.inf
+            continue
         sums[:, kept] += sums[:, lost]
         sums[:, :, kept] += sums[:, :, lost]
-        sizes[kept] += sizes[lost]
-        common[kept] += common[lost]
-        cohesion[kept] = _cohesion(excess[kept, kept] + common[kept] ** 2, sizes[kept])
+        figures[:, kept] += figures[:, lost]
+        leads[kept] += leads[lost]
         roots[roots == lost] = kept
-        gone[lost] = True
-        row = (excess[kept] / np.minimum(cohesion, cohesion[kept]) + history[kept]) / (sizes * sizes[kept])
-        row[gone] = row[kept] = -np.inf
-        affinity[kept] = affinity[:, kept] = row
-        affinity[lost] = affinity[:, lost] = -np.inf
-    return Clusters(*keep_labels(relabel(clusters.labels, roots), ~gone))
+        bars[lost] = bars[:, lost] = np.inf
+        close[lost] = close[:, lost] = -np.inf
+        close[kept] = close[:, kept] = np.where(
+            np.isfinite(bars[kept]), closeness(np.array([kept]))[0], -np.inf
+        )
+        total -= 1
+    return roots
 
 
-def _cohesion(squares: NDArray[np.float64], sizes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The mean cosine of two different posts of a cluster, from the squared length of its sum."""
-    return np.maximum((squares - sizes) / (sizes * (sizes - 1)), 1e-4)
+def as_clusters(roots: NDArray[np.intp]) -> Clusters:
+    """The parts, by what they were joined into."""
+    numbers, labels = np.unique(roots, return_inverse=True)
+    return Clusters(labels.astype(np.int32), len(numbers))
+
+
+def leading_terms(sets: Profiles) -> NDArray[np.int32]:
+    uses = sets.uses
+    return np.unique(uses.indices[uses.data >= LEADING * sets.sizes[row_numbers(uses)]])
+
+
+def are_rivals(first: Floats, second: Floats) -> Mask:
+    """For each row of rates of the first and each of the second: does each have a leading word that the other
+    lacks? So have the floods of Colorado and of Alberta, however alike the rest of their words.
+    """
+
+    def has_own_lead(ones: Floats, others: Floats) -> Mask:
+        rows, terms = np.nonzero(ones >= LEADING)
+        found = np.zeros((len(ones), len(others)), bool)
+        np.logical_or.at(found, rows, others.T[terms] < LACKING * ones[rows, terms, None])
+        return found
+
+    return has_own_lead(first, second) & has_own_lead(second, first).T

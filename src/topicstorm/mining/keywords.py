@@ -22,7 +22,7 @@ class Keywords(Struct, frozen=True):
     def __len__(self) -> int:
         return len(self.terms)
 
-    def take(self, rows: NDArray[np.intp]) -> "Keywords":
+    def take(self, rows: NDArray[np.intp] | slice) -> "Keywords":
         return Keywords(self.terms[rows], self.rates[rows])
 
     def followed_by(self, others: "Keywords") -> "Keywords":
@@ -32,21 +32,21 @@ class Keywords(Struct, frozen=True):
         """The rates with a column for each term of the vocabulary."""
         columns = find_terms(vocabulary, self.terms.ravel())
         kept = np.flatnonzero((columns >= 0) & (self.rates.ravel() > 0))
-        starts = np.searchsorted(kept, np.arange(len(self) + 1) * KEYWORDS)
+        starts = np.searchsorted(kept, np.arange(len(self) + 1) * self.terms.shape[1]).astype(np.int32)
         return csr_array((self.rates.ravel()[kept], columns[kept], starts), (len(self), len(vocabulary)))
 
 
-def pick_keywords(vocabulary: Terms, rates: csr_array, scores: Floats) -> Keywords:
+def pick_keywords(vocabulary: Terms, rates: csr_array, scores: Floats, width: int = KEYWORDS) -> Keywords:
     """Each row's terms with the highest scores above 0. `scores` lies as `rates.data` does."""
     rows = row_numbers(rates)
     # One sort of whole numbers, by row, falling score and column. Positive floats order as their bits do.
     falling = ~np.maximum(scores, 0).astype(np.float32).view(np.uint32)
     order = np.argsort(
-        rows.astype(np.uint64) << 48 | falling.astype(np.uint64) << 16 | rates.indices.astype(np.uint64)
+        rows.astype(np.uint64) << 52 | falling.astype(np.uint64) << 20 | rates.indices.astype(np.uint64)
     )
     ranks = np.arange(len(order)) - rates.indptr[rows]
-    kept = (ranks < KEYWORDS) & (scores[order] > 0)
-    shape = (rates.shape[0], KEYWORDS)
+    kept = (ranks < width) & (scores[order] > 0)
+    shape = (rates.shape[0], width)
     keywords = Keywords(np.zeros(shape, np.uint64), np.zeros(shape, np.float32))
     keywords.terms[rows[kept], ranks[kept]] = vocabulary[rates.indices[order[kept]]]
     keywords.rates[rows[kept], ranks[kept]] = rates.data[order[kept]]

@@ -1,90 +1,103 @@
-"""The default miner: online LDA whose topics start from the previous window's and from clusters.
+"""The default miner: texts go to the stories that stand or are new, and online LDA learns their words."""
 
-From a random start, LDA finds poor topics in texts as short as posts, and other ones in every window.
-"""
+from dataclasses import replace
 
 import numpy as np
 
-from topicstorm.mining.clusters import GOOD_FIT, MIN_SHARD, ROUNDS, Clusters, find_shards, fits_of, refine
-from topicstorm.mining.corpus import Corpus
-from topicstorm.mining.evidence import SAME_STORY, are_topics
-from topicstorm.mining.joining import join
-from topicstorm.mining.matrix import (
-    UNASSIGNED,
-    Floats,
-    Labels,
-    best_fits,
-    cosines,
-    keep_labels,
-    sum_by_label,
-    term_rates,
-    weigh,
-)
-from topicstorm.mining.model import MIN_FIT
-from topicstorm.mining.variational import expected_uses
+from topicstorm.mining.cast import Cast, gather_cast
+from topicstorm.mining.census import typical_texts
+from topicstorm.mining.corpus import Corpus, Told
+from topicstorm.mining.groups import find_groups
+from topicstorm.mining.matrix import Clusters, Floats, Mask, row_numbers, with_values
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import Scene
+from topicstorm.mining.space import Space, assign
+from topicstorm.mining.variational import expected_sources
 from topicstorm.settings import Task
 
 ALPHA = 0.1
 BETA = 0.05
-DISCOUNT = 0.2  # What a topic's previous window weighs beside this one.
 E_STEP_ROUNDS = 2
+# A story learns this many texts' worth from a window at most, and forgets nothing. So it moves less and less,
+# and one large window cannot make it into another story.
+WINDOW_WEIGHT = 50
+TYPICAL_SHARE, STRAYS = 0.25, 3
+REMNANT = 0.03
+FEW = 15
+RETURNING = 3
 
 
-def mine(task: Task, corpus: Corpus) -> Floats:
-    clusters, fits = _find_clusters(corpus, task.topics)
-    if not clusters.total:
-        return np.zeros((0, len(corpus.vocabulary)), np.float32)
-    labels = best_fits(fits, MIN_FIT)[0]
-    inherited = _inherited(corpus, clusters)
-    # One more topic, the window at large, takes up the words that any post might use.
-    background = corpus.counts.sum(axis=0) / clusters.total
-    start = np.column_stack(
-        [(inherited + sum_by_label(corpus.counts, labels, clusters.total)).T, background]
-    ).T
-    candidates = _candidates(fits)
-    start += task.beta or BETA
-    uses = expected_uses(corpus.counts, start, candidates, task.alpha or ALPHA, E_STEP_ROUNDS)
-    return inherited + uses[:-1]
+def mine(task: Task, corpus: Corpus) -> Told:
+    scene, space = corpus.scene, corpus.scene.space
+    cast = gather_cast(find_groups(scene, task.topics), keep_all=bool(task.topics))
+    prior = cast.memory.resized(np.minimum(cast.memory.sizes, WINDOW_WEIGHT))
+    fits = space.fits(prior + space.profiles(cast.founders), cast.founders)
+    is_present, is_doubted = _roll_call(scene, cast, fits)
+    bars = cast.cohesion if task.topics else np.where(is_present, cast.cohesion, np.inf)
+
+    # Each story leans towards this window's texts, which are then assigned again.
+    may_teach = scene.is_now | (cast.founders.labels >= 0)
+    members = assign(fits, bars, cast.hints).where(may_teach)
+    centres = prior + space.profiles(members)
+    fits = space.fits(centres, members)
+    members = assign(fits, np.where(centres.sizes > 0, bars, np.inf), cast.hints).where(may_teach)
+
+    is_topic = members.among(scene.now).sizes > 0
+    topics = np.flatnonzero(is_topic)
+    members, memory, fits = members.keep(is_topic), cast.memory.take(topics), fits[:, topics]
+    lesson = _learn_words(task, space, prior.take(topics), members)
+    step = np.minimum(lesson.sizes, WINDOW_WEIGHT)
+    cohesion = (memory.sizes * cast.cohesion[topics] + step * members.means(members.own(fits))) / (
+        memory.sizes + step
+    )
+    candidates = [cast.candidates[topic] for topic in topics]
+    stories = scene.stories.succeeded_by(
+        memory + lesson.resized(step),
+        vocabulary=scene.vocabulary,
+        weights=space.weights,
+        cohesion=cohesion,
+        origins=np.array([one.origin for one in candidates], np.intp),
+        sizes=members.among(scene.now).sizes,
+        doubted=is_doubted[topics],
+        forgotten=[story for one in candidates for story in one.memories[1:]],
+    )
+    descent = [(source, topic) for topic, one in enumerate(candidates) for source in one.sources]
+    return Told(members.where(scene.is_now), fits, centres.take(topics), stories, descent)
 
 
-def _find_clusters(corpus: Corpus, wanted: int | None) -> tuple[Clusters, Floats]:
-    """Cluster finely, from the known topics and from new seeds, then join the shards of each story.
+def _roll_call(scene: Scene, cast: Cast, fits: Floats) -> tuple[Mask, Mask]:
+    """Which stories the window tells, and which of those it gives the benefit of the doubt.
 
-    Also how well each post fits each cluster.
+    A story that has ended still draws some strays, but few of them are typical of it.
     """
-    nearest, fit = best_fits(corpus.vectors @ weigh(corpus.known, corpus.idf).T.toarray(), MIN_FIT)
-    ancestors = Clusters(np.where(nearest < corpus.live, nearest, UNASSIGNED), corpus.live)
-    known = Clusters(np.where(fit > GOOD_FIT, nearest, UNASSIGNED), corpus.known.shape[0]).at_least(2)
-    shards = find_shards(corpus.vectors, known, wanted)
-
-    # A first joining shows which terms tell stories apart. The one that counts leans on those.
-    draft = join(corpus.vectors, shards, ancestors, wanted)
-    emphasis = corpus.emphasis(sum_by_label(corpus.counts, *draft))
-    vectors = weigh(corpus.counts, emphasis)
-    shards = refine(vectors, shards, 1).at_least(MIN_SHARD)
-    clusters = refine(vectors, join(vectors, shards, ancestors, wanted), ROUNDS).at_least(2)
-    if clusters.total and not wanted:
-        clusters = Clusters(*keep_labels(clusters.labels, are_topics(corpus, clusters, emphasis)))
-    return clusters, fits_of(vectors, clusters)
+    members = assign(fits, cast.cohesion, cast.hints)
+    drawn = members.among(scene.now).sizes
+    typical = typical_texts(members, members.own(fits), cast.cohesion).among(scene.now).sizes
+    before = members.among(scene.before)
+    expected = before.sizes * len(scene.posts) / max(len(before.labels), 1)
+    is_told = typical >= np.maximum(TYPICAL_SHARE * (drawn - STRAYS), np.clip(REMNANT * expected, 1, STRAYS))
+    is_live = np.array([bool(one.sources) for one in cast.candidates], bool)
+    was_doubted = np.array([scene.stories.doubted[one.sources].all() for one in cast.candidates], bool)
+    # A small story may have no typical text in one window by chance, but hardly in two.
+    is_doubted = ~is_told & ~was_doubted & (np.maximum(expected, drawn) < FEW)
+    is_founded = cast.memory.sizes == 0
+    return is_founded | is_doubted | is_told & (is_live | (typical >= RETURNING)), is_doubted & ~is_founded
 
 
-def _inherited(corpus: Corpus, clusters: Clusters) -> Floats:
-    """For each cluster that carries on a known topic, that topic's words, discounted."""
-    likeness = cosines(term_rates(corpus.counts, *clusters), corpus.known, corpus.idf)
-    parents = best_fits(likeness, SAME_STORY)[0]
-    heirs = np.flatnonzero(parents >= 0)
-    words = np.zeros((clusters.total, len(corpus.vocabulary)), np.float32, order="F")
-    words[heirs] = corpus.known[parents[heirs]].toarray() * (DISCOUNT * clusters.sizes[heirs, None])
-    return words
+def _learn_words(task: Task, space: Space, prior: Profiles, members: Clusters) -> Profiles:
+    """The members' profiles, with only those uses of terms that LDA puts down to the story.
 
-
-def _candidates(fits: Floats) -> Labels:
-    """The topics that each post may draw on: the two that it fits best, and the background."""
-    posts, background = fits.shape
-    first = best_fits(fits, MIN_FIT)[0]
-    others = fits.copy()
-    others[np.arange(posts), first] = 0
-    second = best_fits(others, MIN_FIT)[0]
-    candidates: Labels = np.stack([first, second, np.full(posts, background, np.int32)])
-    candidates[candidates == UNASSIGNED] = background
-    return candidates
+    Each text is a mixture of its story and of the stream at large, which takes up the everyday words.
+    """
+    found = space.profiles(members)
+    if not members.total:
+        return found
+    rows = np.flatnonzero(members.labels >= 0)
+    counts, members = space.counts[rows], members.among(rows)
+    topics, beta = prior.uses + found.uses, task.beta or BETA
+    owners, terms = members.labels[row_numbers(counts)], counts.indices
+    words = np.stack([topics.toarray()[owners, terms], space.texts_using[terms]]) + np.float32(beta)
+    totals = np.stack([topics.sum(axis=1)[owners], np.full(len(terms), space.counts.nnz, np.float32)])
+    totals += beta * np.count_nonzero(space.texts_using)
+    sources = expected_sources(counts, words, totals, task.alpha or ALPHA, E_STEP_ROUNDS)
+    return replace(found, uses=members.membership @ with_values(counts, sources[0]))

@@ -1,9 +1,7 @@
-"""Posts as sparse matrices: a row for each post, a column for each term.
+"""Posts as sparse matrices: a row for each post, a column for each term."""
 
-Every product here has a sparse factor, so none goes through BLAS, whose sums vary with its thread count.
-"""
-
-from typing import TypeVar
+from copy import copy
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,9 +14,53 @@ Integer = TypeVar("Integer", bound=np.integer)
 Terms = NDArray[np.uint64]
 Floats = NDArray[np.float32]
 Labels = NDArray[np.int32]
+Mask = NDArray[np.bool_]
 
 UNASSIGNED = -1
 TINY = 1e-12
+
+
+class Clusters(NamedTuple):
+    labels: Labels  # Each text's cluster, or -1.
+    total: int
+
+    @property
+    def sizes(self) -> NDArray[np.int64]:
+        return np.bincount(self.labels + 1, minlength=self.total + 1)[1:]
+
+    @property
+    def membership(self) -> csr_array:
+        """A row for each cluster, with 1 in the columns of its members."""
+        member = self.labels >= 0
+        starts = np.concatenate([[0], np.cumsum(member)]).astype(np.int32)
+        ones = np.ones(starts[-1], np.float32)
+        return csc_array((ones, self.labels[member], starts), (self.total, len(self.labels))).tocsr()
+
+    def among(self, rows: slice | NDArray[np.intp]) -> "Clusters":
+        return Clusters(self.labels[rows], self.total)
+
+    def renamed(self, names: NDArray[np.integer], total: int) -> "Clusters":
+        """Cluster i becomes names[i]. The unassigned stay so."""
+        return Clusters(np.append(names, UNASSIGNED).astype(np.int32)[self.labels], total)
+
+    def keep(self, kept: Mask) -> "Clusters":
+        """Number the kept clusters from 0, and unassign the rest."""
+        return self.renamed(np.where(kept, np.cumsum(kept) - 1, UNASSIGNED), int(kept.sum()))
+
+    def where(self, staying: Mask) -> "Clusters":
+        """With only these texts assigned."""
+        return Clusters(np.where(staying, self.labels, np.int32(UNASSIGNED)), self.total)
+
+    def own(self, values: Floats) -> Floats:
+        """Each row's value in the column of its cluster, or 0."""
+        members = np.flatnonzero(self.labels >= 0)
+        own = np.zeros(len(self.labels), np.float32)
+        own[members] = values[members, self.labels[members]]
+        return own
+
+    def means(self, values: Floats) -> Floats:
+        sums = np.bincount(self.labels + 1, values, self.total + 1)[1:]
+        return (sums / np.maximum(self.sizes, 1)).astype(np.float32)
 
 
 def find_terms(vocabulary: Terms, terms: Terms) -> Labels:
@@ -66,7 +108,10 @@ def count_terms(terms: pl.Series, vocabulary: Terms) -> csr_array:
 
 
 def with_values(rows: csr_array, values: Floats) -> csr_array:
-    return csr_array((values, rows.indices, rows.indptr), rows.shape)
+    """SciPy's constructor would check the indices again, which costs more than most uses of the result."""
+    changed = copy(rows)
+    changed.data = values
+    return changed
 
 
 def unit_rows(weights: Floats) -> Floats:
@@ -79,44 +124,12 @@ def inverse_frequency(shares: Floats) -> Floats:
     return np.asarray(np.log(1.05 / shares), np.float32)
 
 
-def sum_by_label(rows: csr_array, labels: Labels, count: int) -> Floats:
-    """The sum of each label's rows, leaving out the unassigned. Its transpose is contiguous."""
-    owners = np.repeat(labels, np.diff(rows.indptr))
-    cells = rows.indices.astype(np.int64) * count + np.maximum(owners, 0)
-    sums = np.zeros(rows.shape[1] * count, np.float32)
-    if count:
-        np.add.at(sums, cells, rows.data * (owners >= 0))
-    return sums.reshape(rows.shape[1], count).T
-
-
-def membership(labels: Labels, count: int) -> csc_array:
-    """A row for each label, with 1 in the columns of its members."""
-    member = labels >= 0
-    starts = np.concatenate([[0], np.cumsum(member)])
-    return csc_array((np.ones(starts[-1], np.float32), labels[member], starts), (count, len(labels)))
-
-
-def label_sizes(labels: Labels, count: int) -> NDArray[np.int64]:
-    return np.bincount(labels + 1, minlength=count + 1)[1:]
-
-
-def relabel(labels: Labels, names: NDArray[np.integer]) -> Labels:
-    """Label i becomes names[i]. The unassigned stay so."""
-    return np.append(names, UNASSIGNED).astype(np.int32)[labels]
-
-
-def keep_labels(labels: Labels, kept: NDArray[np.bool_]) -> tuple[Labels, int]:
-    """Number the kept labels from 0 and unassign the rest. Also how many are left."""
-    return relabel(labels, np.where(kept, np.cumsum(kept) - 1, UNASSIGNED)), int(kept.sum())
-
-
-def best_fits(fits: Floats, least: float) -> tuple[Labels, Floats]:
-    """Each row's best column, unless it fits no better than `least`, and how well that fits."""
+def best_fits(fits: Floats, least: float) -> Clusters:
+    """Each row's best column, unless it fits no better than `least`."""
     if not fits.shape[1]:
-        return np.full(len(fits), UNASSIGNED, np.int32), np.zeros(len(fits), np.float32)
-    best = fits.argmax(axis=1)
-    fit = fits[np.arange(len(fits)), best]
-    return np.where(fit > least, best, UNASSIGNED).astype(np.int32), fit
+        return Clusters(np.full(len(fits), UNASSIGNED, np.int32), 0)
+    best = Clusters(fits.argmax(axis=1).astype(np.int32), fits.shape[1])
+    return best.where(fits[np.arange(len(fits)), best.labels] > least)
 
 
 def row_numbers(rows: csr_array) -> Labels:
@@ -124,17 +137,29 @@ def row_numbers(rows: csr_array) -> Labels:
     return np.repeat(np.arange(rows.shape[0], dtype=np.int32), np.diff(rows.indptr))
 
 
+def row_sums(rows: csr_array, values: Floats) -> Floats:
+    """`values` lies as `rows.data` does."""
+    return np.asarray(with_values(rows, values) @ np.ones(rows.shape[1], np.float32))
+
+
+def scale_rows(rows: csr_array, factors: NDArray[np.floating]) -> csr_array:
+    return with_values(rows, rows.data * np.repeat(factors.astype(np.float32), np.diff(rows.indptr)))
+
+
 def weigh(rows: csr_array, weights: Floats) -> csr_array:
     """Weigh each column, then bring each row to unit length."""
     values = rows.data * weights[rows.indices]
-    lengths = np.sqrt(with_values(rows, values * values) @ np.ones(rows.shape[1], np.float32))
-    return with_values(rows, values / np.repeat(lengths, np.diff(rows.indptr)))
+    return scale_rows(with_values(rows, values), 1 / np.sqrt(row_sums(rows, values * values) + TINY))
 
 
-def term_rates(counts: csr_array, labels: Labels, count: int) -> csr_array:
-    """For each label, the share of its posts that use each term."""
-    uses = membership(labels, count).tocsr() @ counts
-    return with_values(uses, uses.data / label_sizes(labels, count).astype(np.float32)[row_numbers(uses)])
+def exclusivity(uses: Floats, pairs: Floats, texts_using: Floats) -> Floats:
+    """For each term, the chance that two texts with it share a topic. It starts from one half.
+
+    `uses` and `pairs` are the sums over the topics of the term's uses and of their squares.
+    "Killed" and "Calgary" can be equally rare, but only one of them says which story a post tells.
+    """
+    together = (np.maximum(pairs - uses, 0) + 2) / (texts_using * (texts_using - 1) + 4)
+    return np.asarray(together + 0.01, np.float32)
 
 
 def cosines(first: csr_array, second: csr_array, weights: Floats) -> Floats:

@@ -1,75 +1,180 @@
 """A window's topics, and which of them a post belongs to."""
 
-import numpy as np
-from msgspec import Struct
-from scipy.sparse import csr_array
+from collections.abc import Callable
+from functools import lru_cache
 
-from topicstorm.mining.corpus import Corpus
+import numpy as np
+import polars as pl
+from msgspec import Struct, field
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from topicstorm.mining.background import Background
+from topicstorm.mining.census import Census, take_census
+from topicstorm.mining.corpus import Told
 from topicstorm.mining.keywords import Keywords, pick_keywords
 from topicstorm.mining.matrix import (
+    UNASSIGNED,
     Floats,
     Labels,
     Terms,
-    best_fits,
     count_terms,
-    keep_labels,
-    label_sizes,
-    term_rates,
-    unit_rows,
-    weigh,
+    distinct,
+    find_terms,
+    row_numbers,
 )
+from topicstorm.mining.meanings import term_vectors, text_meanings
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import ENCODER_SHARE, WORD_SHARE, Scene
+from topicstorm.mining.space import Space, assign
 from topicstorm.mining.vocabulary import Aliases
 from topicstorm.posts import Posts
+from topicstorm.text.vectors import DIMENSIONS
 
-MIN_FIT = 0.05  # A post with no better cosine to any topic is left unassigned.
-CHUNK = 8192  # Posts that are scored at once.
+CENTRE_TERMS = 300
+RISEN = 3  # Times its earlier share: a keyword that is newly said.
+CHUNK = 4096  # Posts that are scored at once.
+
+
+def _none(*shape: int) -> Floats:
+    return np.zeros((0, *shape), np.float32)
+
+
+class Centres(Struct, frozen=True):
+    """What places a post from outside the sample. It needs no encoder."""
+
+    terms: Keywords
+    meanings: Floats  # A row for each topic: the mean of its texts'.
+    mean: Floats  # Of all texts.
+    cohesion: Floats
+    spellings: str  # Of the model's vocabulary, a line each.
+
+
+class Sampled(Struct, frozen=True):
+    """The answers of the texts that were mined."""
+
+    fingerprints: Terms = field(default_factory=lambda: np.zeros(0, np.uint64))  # Ascending.
+    labels: Labels = field(default_factory=lambda: np.zeros(0, np.int32))
+    fits: Floats = field(default_factory=_none)
 
 
 class TopicModel(Struct, frozen=True):
+    """Format 1 has the fields down to `activity`."""
+
     vocabulary: Terms
     aliases: Aliases
     shares: Floats  # The share of the sample's texts that use each term.
     emphasis: Floats  # How much each term counts.
-    centres: Floats  # A row for each term, and a column of unit length for each topic.
     keywords: Keywords
     sizes: Labels  # Each topic's texts in the sample,
     texts: int  # and all of the sample's.
     activity: list[list[float]] = []  # Each topic's, where the miner gives TimedTopics.
+    placing: Centres | None = None
+    sampled: Sampled = field(default_factory=Sampled)
+    meanings: Floats = field(default_factory=lambda: _none(0))  # Each story's mean, and last the stream's.
+    # From a miner that remembers: each topic's story, and each earlier topic with one that follows from it.
+    keys: list[int] = []
+    descent: list[tuple[int, int]] | None = None
+    census: Census = field(default_factory=Census)  # Of these topics,
+    earlier_census: Census = field(default_factory=Census)  # and of the last window's.
+    risen: NDArray[np.bool_] = field(default_factory=lambda: np.zeros((0, 0), bool))  # For each keyword.
 
     def __len__(self) -> int:
         return len(self.sizes)
 
 
-def assign_topics(model: TopicModel, posts: Posts) -> Labels:
-    """Each post's topic, or -1. It depends on the model and that post's terms alone."""
-    labels = np.empty(len(posts), np.int32)
-    for start in range(0, len(posts), CHUNK):
-        counts = count_terms(model.aliases.resolve(posts["terms"].slice(start, CHUNK)), model.vocabulary)
-        labels[start : start + CHUNK] = _nearest(counts, model.emphasis, model.centres)
-    return labels
+def assign_topics(model: TopicModel, posts: Posts) -> tuple[Labels, Floats]:
+    """Each post's topic or -1, and how well it fits or NaN. They depend on the model and that post alone."""
+    places = find_terms(model.sampled.fingerprints, posts["fingerprint"].to_numpy())
+    labels = np.append(model.sampled.labels, np.int32(UNASSIGNED))[places]
+    fits = np.append(model.sampled.fits, np.float32(0))[places]
+    if len(model) and len(others := np.flatnonzero(places < 0)):
+        place = _placer(model)
+        for start in range(0, len(others), CHUNK):
+            rows = others[start : start + CHUNK]
+            labels[rows], fits[rows] = place(model.aliases.resolve(posts["terms"].gather(rows)))
+    return labels, np.where(labels >= 0, fits.clip(0, 1), np.float32(np.nan))
 
 
-def _nearest(counts: csr_array, emphasis: Floats, centres: Floats) -> Labels:
-    return best_fits(weigh(counts, emphasis) @ centres, MIN_FIT)[0]
-
-
-def build_model(corpus: Corpus, topics: Floats, activity: Floats | None = None) -> TopicModel:
-    """From a miner's answer. A topic that wins no post is left out."""
-    emphasis = corpus.emphasis(topics)
-    centres = unit_rows(topics * emphasis).T
-    labels = _nearest(corpus.counts, emphasis, centres)
-    sizes = label_sizes(labels, len(topics)).astype(np.int32)
-    rates = term_rates(corpus.counts, *keep_labels(labels, sizes > 0))
-    # The 1.05 lets a topic that holds every post still have keywords.
-    scores = rates.data * np.log(1.05 * rates.data / corpus.shares[rates.indices])
-    return TopicModel(
-        vocabulary=corpus.vocabulary,
-        aliases=corpus.aliases,
-        shares=corpus.shares,
-        emphasis=emphasis,
-        centres=np.ascontiguousarray(centres[:, sizes > 0]),
-        keywords=pick_keywords(corpus.vocabulary, rates, scores),
-        sizes=sizes[sizes > 0],
-        texts=len(labels),
-        activity=[] if activity is None else activity[sizes > 0].astype(float).round(2).tolist(),
+def _placer(model: TopicModel) -> Callable[[pl.Series], tuple[Labels, Floats]]:
+    if (centres := model.placing) is None:  # Format 1 knows words alone.
+        nothing = np.zeros((len(model), DIMENSIONS), np.float32)
+        centres = Centres(
+            model.keywords, nothing, nothing[0], nothing[:, 0], "\n" * (len(model.vocabulary) - 1)
+        )
+    vectors = _vectors(model.vocabulary.tobytes(), centres.spellings)
+    profiles = Profiles(
+        centres.terms.over(model.vocabulary), centres.meanings, np.ones(len(model), np.float32)
     )
+    background = Background(model.vocabulary, model.shares, model.emphasis, centres.mean)
+    word_share = WORD_SHARE if model.placing else 1
+
+    def place(terms: pl.Series) -> tuple[Labels, Floats]:
+        counts = count_terms(terms, model.vocabulary)
+        space = Space(counts, text_meanings(counts, vectors), background, word_share)
+        nearest = assign(fits := space.fits(profiles), centres.cohesion)
+        return nearest.labels, nearest.own(fits)
+
+    return place
+
+
+@lru_cache(maxsize=1)  # A large window's posts are assigned in parts.
+def _vectors(vocabulary: bytes, spellings: str) -> Floats:
+    return term_vectors(np.frombuffer(vocabulary, np.uint64), spellings.split("\n"))
+
+
+def build_model(scene: Scene, told: Told) -> TopicModel:
+    space, members, live = scene.space, told.members, told.members.total
+    texts, cohesion = len(scene.posts), told.stories.cohesion[:live]
+    centres = _centres(scene, told)
+    own = scene.spelled["term"].to_numpy()
+    vocabulary = distinct(np.append(own, centres.terms.terms))
+    columns = find_terms(scene.vocabulary, vocabulary)
+    spellings = scene.spelled["word"].append(pl.Series([""])).gather(find_terms(own, vocabulary))
+    now, before = (scene.counts[rows].sum(axis=0) for rows in (scene.now, scene.before))
+    keywords = _keywords(scene, told)
+    terms = find_terms(scene.vocabulary, keywords.terms.ravel()).reshape(keywords.terms.shape)
+    return TopicModel(
+        vocabulary=vocabulary,
+        aliases=scene.aliases,
+        shares=(now[columns] / texts).astype(np.float32),
+        emphasis=space.weights[columns],
+        keywords=keywords,
+        sizes=members.sizes.astype(np.int32),
+        texts=texts,
+        activity=told.activity,
+        placing=replace(centres, spellings=spellings.str.join("\n").item()),
+        sampled=Sampled(
+            scene.posts["fingerprint"].to_numpy(),
+            members.labels[scene.now],
+            members.own(told.fits)[scene.now],
+        ),
+        meanings=np.vstack([told.stories.meanings[:live], space.mean]),
+        keys=[] if told.descent is None else told.stories.keys[:live].tolist(),
+        descent=told.descent,
+        census=take_census(scene, told.fits, cohesion),
+        earlier_census=take_census(scene, scene.standing_fits, scene.stories.cohesion[: scene.stories.live]),
+        risen=now[terms] * (scene.before.stop - texts) > RISEN * (before[terms] + 1) * texts,
+    )
+
+
+def _keywords(scene: Scene, told: Told) -> Keywords:
+    """The terms that this window's texts use, in the order of how much they say of the whole story."""
+    rates = scene.space.profiles(told.members).rates
+    rows = row_numbers(rates)
+    sizes, uses = told.centres.sizes[rows], told.centres.uses.toarray()[rows, rates.indices]
+    # One use less, or any word of a small story would seem to be one of its own.
+    usual = np.maximum(uses - 0.9, 0.01) / sizes
+    # The 1.05 lets a topic that holds every post still have keywords.
+    lift = 1.05 * (uses + 0.01) / sizes * len(scene.space) / scene.space.texts_using[rates.indices]
+    return pick_keywords(scene.vocabulary, rates, usual * np.log(lift) * scene.salience[rates.indices])
+
+
+def _centres(scene: Scene, told: Told) -> Centres:
+    space, rates = scene.space, told.centres.rates
+    terms = pick_keywords(scene.vocabulary, rates, rates.data * space.weights[rates.indices], CENTRE_TERMS)
+    means = np.vstack([told.centres.meanings / told.centres.sizes[:, None], space.mean])[:, :DIMENSIONS]
+    cohesion = told.stories.cohesion[: len(terms)]
+    if scene.meanings.shape[1] > DIMENSIONS:
+        means /= (1 - ENCODER_SHARE) ** 0.5
+    return Centres(terms, means[:-1], means[-1], cohesion, "")

@@ -5,6 +5,7 @@ import polars as pl
 
 from topicstorm.core.arrays import flatten, nest
 from topicstorm.core.plugins import load_component
+from topicstorm.mining.matrix import Terms
 from topicstorm.posts import READ, Posts
 from topicstorm.settings import Task
 from topicstorm.text.tokens import fold
@@ -27,7 +28,8 @@ def without_muted(task: Task, posts: Posts) -> Posts:
 
     folded = pl.col("words").str.normalize("NFKC").str.to_lowercase()
     # The cleaner alone knows a word's stem, and that depends on the language of the post that uses it.
-    stems = pl.concat([_terms_of(task, words), tokens.filter(folded.is_in(words + tags))["terms"]])
+    given = flatten(_cleaned(task, [" ".join(words)])["terms"])[0]
+    stems = pl.concat([given, tokens.filter(folded.is_in(words + tags))["terms"]])
     muted = pl.col("terms").is_in(stems.implode())
     is_tag = folded.str.starts_with("#")
     tokens = tokens.with_columns(run=(is_tag | (pl.col("row").diff() != 0)).fill_null(True).cum_sum())
@@ -37,6 +39,19 @@ def without_muted(task: Task, posts: Posts) -> Posts:
     return posts.with_columns(nest(kept.select("terms", "words"), kept["row"].to_numpy(), len(posts)))
 
 
-def _terms_of(task: Task, words: list[str]) -> pl.Series:
-    post = pl.from_dicts([{"id": "", "time": 0, "text": " ".join(words)}], READ)
-    return flatten(load_component("cleaner", task.cleaner)(post)["terms"])[0]
+def muted_terms(posts: Posts, unmuted: Posts) -> Terms:
+    """Those that `without_muted` took out of every one of the posts."""
+    before, after = (flatten(some["terms"])[0].to_numpy() for some in (posts, unmuted))
+    return np.asarray(np.setdiff1d(before, after), np.uint64)
+
+
+def say_muted(task: Task, texts: list[str]) -> list[bool]:
+    """Whether each text has a word or hashtag that is muted."""
+    posts = _cleaned(task, texts)
+    return (without_muted(task, posts)["terms"].list.len() < posts["terms"].list.len()).to_list()
+
+
+def _cleaned(task: Task, texts: list[str]) -> Posts:
+    posts = pl.from_dicts([{"id": "", "time": 0, "text": text} for text in texts], READ)
+    cleaned: Posts = load_component("cleaner", task.cleaner)(posts)
+    return cleaned

@@ -4,27 +4,20 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.special import digamma
 
-from topicstorm.mining.matrix import TINY, Floats, Labels, row_numbers
+from topicstorm.mining.matrix import TINY, Floats, row_sums
 
 
-def expected_uses(counts: csr_array, topics: Floats, candidates: Labels, alpha: float, rounds: int) -> Floats:
-    """How many uses of each term are expected to come from each topic.
+def expected_sources(counts: csr_array, words: Floats, totals: Floats, alpha: float, rounds: int) -> Floats:
+    """For each use of a term, as `counts.data` lists them, the chance that each of a few topics gave it.
 
-    `topics` is the paper's lambda. Column i of `candidates` lists the topics that post i may draw on. With
-    all of them this is the published step; with a few, its cost does not grow with the number of topics.
+    `words` has a row for each of those topics, with the paper's lambda for that use's term, and `totals` has
+    that lambda's sum over all terms. With every topic this is the published step; with a few for each text,
+    its cost does not grow with the number of topics.
     """
-    total, width = topics.shape
-    rows = row_numbers(counts)
-    owners = candidates[:, rows]
-    cells = counts.indices.astype(np.int64) * total + owners
-    chances = np.exp(digamma(topics.T.ravel()[cells]) - digamma(topics.sum(axis=1))[owners])
-    by_post = csr_array((counts.data, np.arange(counts.nnz), counts.indptr), (counts.shape[0], counts.nnz))
-
+    chances = np.exp(digamma(words) - digamma(totals))
     sources = chances / (chances.sum(axis=0) + TINY)
     for _ in range(rounds):
-        mixtures = alpha + np.stack([by_post @ source for source in sources])  # The paper's gamma.
+        mixtures = alpha + np.stack([row_sums(counts, counts.data * source) for source in sources])  # Gamma.
         sources = chances * np.repeat(np.exp(digamma(mixtures)), np.diff(counts.indptr), axis=1)
         sources /= sources.sum(axis=0) + TINY
-    uses = np.zeros(width * total, np.float32)
-    np.add.at(uses, cells.ravel(), (sources * counts.data).ravel())
-    return uses.reshape(width, total).T
+    return np.asarray(sources, np.float32)

@@ -4,11 +4,11 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
-from topicstorm.core.arrays import flatten, unflatten
+from topicstorm.core.arrays import first_of_runs, flatten, unflatten
 from topicstorm.mining.matrix import Floats, Terms, find_terms
 from topicstorm.posts import EMOJI, HASHTAG, KIND_MASK, Posts
 
-MAX_VOCABULARY = 20_000
+MAX_VOCABULARY = 30_000
 # Two earthquakes share their common nouns, and one earthquake told in two languages shares only its names.
 NAME_WEIGHT, HASHTAG_WEIGHT, EMOJI_WEIGHT = 1.5, 1.25, 0.5
 
@@ -31,28 +31,33 @@ class Aliases(Struct, frozen=True):
         return unflatten(pl.Series(terms.name, resolved), offsets)
 
 
-def choose_vocabulary(posts: Posts, earlier: Terms, remembered: Terms) -> tuple[pl.DataFrame, Aliases]:
-    """A row for each `term`, in order, with its `spelling`, its `uses` and how many of them have `capitals`.
-
-    A term must be used twice, or once where it is `remembered`: no other ties posts together.
-    Of terms that are spelled alike, one that the `earlier` vocabulary has stands for the rest.
+def choose_vocabulary(posts: Posts, earlier: Terms) -> tuple[pl.DataFrame, Aliases]:
+    """A row for each `term`, in order, with its commonest spelling as a `word`, its `uses`, and how many of
+    them have `capitals`. Of terms that are spelled alike, one of the `earlier` ones stands for the rest.
     """
     tokens = pl.DataFrame({"term": flatten(posts["terms"])[0], "word": flatten(posts["words"])[0]})
-    words = (
-        tokens.group_by("term", "word").len("uses").with_columns(spelling=pl.col("word").str.to_lowercase())
+    words = tokens.group_by("term", "word").len("uses").sort("term", "uses", "word")
+    words = words.with_columns(folded=pl.col("word").str.to_lowercase())
+    terms, uses = words["term"].to_numpy(), words["uses"].to_numpy()
+    starts = np.flatnonzero(first_of_runs(terms))
+    spelled = words[np.append(starts[1:], len(terms)) - 1].with_columns(
+        uses=np.add.reduceat(uses, starts),
+        capitals=np.add.reduceat(uses * (words["word"] != words["folded"]).to_numpy(), starts),
     )
-    terms = words.group_by("term").agg(
-        pl.col("spelling").sort_by("uses", "spelling").last(),
-        pl.col("uses").sum(),
-        capitals=(pl.col("uses") * (pl.col("word") != pl.col("spelling"))).sum(),
-    )
-    terms = terms.sort(pl.col("term").is_in(pl.Series(earlier).implode()), "uses", "term", descending=True)
-    terms = terms.with_columns(meaning=pl.col("term").first().over("spelling"))
-    others = terms.filter(pl.col("term") != pl.col("meaning")).sort("term")
-    terms = terms.group_by(term="meaning").agg(pl.col("spelling").first(), pl.col("uses", "capitals").sum())
-    terms = terms.filter((pl.col("uses") > 1) | pl.col("term").is_in(pl.Series(remembered).implode()))
-    commonest = terms.top_k(MAX_VOCABULARY, by=["uses", "term"]).sort("term")
-    return commonest, Aliases(others["term"].to_numpy(), others["meaning"].to_numpy())
+    aliases = Aliases()
+    if (is_shared := spelled["folded"].is_duplicated()).any():
+        alike = spelled.filter(is_shared)
+        alike = alike.with_columns(known=find_terms(earlier, alike["term"].to_numpy()) >= 0)
+        alike = alike.sort("known", "uses", "term", descending=True).with_columns(
+            pl.col("uses", "capitals").sum().over("folded"), meaning=pl.col("term").first().over("folded")
+        )
+        others = alike.filter(pl.col("term") != pl.col("meaning")).sort("term")
+        aliases = Aliases(others["term"].to_numpy(), others["meaning"].to_numpy())
+        leaders = alike.filter(pl.col("term") == pl.col("meaning")).select(spelled.columns)
+        spelled = pl.concat([spelled.filter(~is_shared), leaders], how="vertical_relaxed").sort("term")
+    if len(spelled) > MAX_VOCABULARY:
+        spelled = spelled.top_k(MAX_VOCABULARY, by=["uses", "term"]).sort("term")
+    return spelled, aliases
 
 
 def salience(terms: pl.DataFrame) -> Floats:

@@ -1,39 +1,36 @@
 """Mining one window, on a bounded sample of its posts."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 from msgspec import Struct, field
 
 from topicstorm.core.arrays import first_of_runs
 from topicstorm.core.plugins import load_component
-from topicstorm.mining.collection import are_collection_terms, find_collection_words
-from topicstorm.mining.corpus import Corpus, TimedTopics
+from topicstorm.mining.afresh import tell_afresh
+from topicstorm.mining.corpus import Corpus, Told
 from topicstorm.mining.keywords import Keywords
-from topicstorm.mining.matrix import Floats, Terms, cosines, count_terms, look_up
+from topicstorm.mining.matrix import best_fits, weigh
 from topicstorm.mining.model import TopicModel, build_model
-from topicstorm.mining.muting import without_muted
-from topicstorm.mining.pruning import prune_vocabulary
-from topicstorm.mining.takeover import surplus_texts
-from topicstorm.mining.vocabulary import choose_vocabulary, salience
+from topicstorm.mining.pool import Pool
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import Scene, set_scene
+from topicstorm.mining.stories import Stories
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
 
 SAMPLE_SIZE = 6000
-MIN_TEXTS = 20
+MIN_TEXTS, FEWEST_TEXTS = 20, 5
 LULL = 0.2  # Of the usual volume.
-TEXTS_PER_TOPIC = 15
-MAX_DORMANT = 50
-SUPERSEDED = 0.3  # An earlier topic with this cosine to a new one is no longer needed as a seed.
 
 
 class MiningState(Struct, frozen=True):
-    known: Keywords = field(default_factory=Keywords)  # The last window's topics, then the dormant.
-    live: int = 0  # How many are the last window's.
-    vocabulary: Terms = field(default_factory=lambda: np.zeros(0, np.uint64))
-    shares: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
-    collection_words: list[str] | None = None  # None until a window has been mined.
-    texts: int = 0  # In the last window that was mined,
-    number: int = 0  # and how many windows after the epoch that was.
+    stories: Stories = field(default_factory=Stories)
+    pool: Pool = field(default_factory=Pool)
+    texts: int = 0  # In the last window that was mined, halved for each thin one since.
+    known: Keywords = field(default_factory=Keywords)  # Format 1's stories,
+    live: int = 0  # of which so many are the last window's.
 
 
 def draw_sample(posts: Posts) -> Posts:
@@ -44,56 +41,42 @@ def draw_sample(posts: Posts) -> Posts:
 
 def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningState, TopicModel | None]:
     """The next state and the window's topics, or None where it has too few texts to tell."""
-    if len(sample) < MIN_TEXTS:
+    if (scene := set_scene(task, state.pool, state.stories, sample)) is None:
         return state, None
-    corpus = build_corpus(task, state, sample)
-    if len(corpus.posts) < MIN_TEXTS or not len(corpus.vocabulary):
-        return state, None
-    number = int(sample["time"].to_numpy().max()) // (1000 * task.window_seconds)
-    # In a sudden lull the topics could not show themselves. If it lasts, it becomes the usual volume.
-    usual = state.texts * 0.5 ** max(number - state.number - 1, 0)
-    if len(corpus.posts) < min(LULL * usual, TEXTS_PER_TOPIC * state.live):
-        return state, None
-    if len(surplus := surplus_texts(corpus)):
-        corpus = build_corpus(task, state, sample.filter(~np.isin(sample["fingerprint"], surplus)))
+    corpus = Corpus(_with_format_1_stories(scene, state) if state.live else scene)
+    if _is_thin(state, corpus):
+        pool = scene.next_pool(np.zeros(len(scene.posts), np.float32))
+        return MiningState(state.stories, pool, state.texts // 2, state.known, state.live), None
     found = load_component("miner", task.miner)(task, corpus)
-    topics, activity = found if isinstance(found, TimedTopics) else (found, None)
-    model = build_model(corpus, np.asarray(topics, np.float32), activity)
-    likeness = cosines(corpus.known, model.keywords.over(corpus.vocabulary), corpus.idf)
-    dormant = np.flatnonzero(likeness.max(axis=1, initial=0) < SUPERSEDED)[:MAX_DORMANT]
-    following = MiningState(
-        known=model.keywords.followed_by(state.known.take(dormant)),
-        live=len(model),
-        vocabulary=corpus.vocabulary,
-        shares=corpus.shares,
-        collection_words=corpus.collection_words,
-        texts=len(corpus.posts),
-        number=number,
-    )
-    return following, model
+    told = found if isinstance(found, Told) else tell_afresh(corpus, found)
+    model = build_model(corpus.scene, told)
+    return MiningState(told.stories, corpus.scene.next_pool(model.sampled.fits), len(scene.posts)), model
 
 
-def build_corpus(task: Task, state: MiningState, sample: Posts) -> Corpus:
-    posts = without_muted(task, sample)
-    posts = posts.filter(posts["terms"].list.len() > 0)
-    terms, aliases = choose_vocabulary(posts, state.vocabulary, state.known.terms.ravel())
-    posts = posts.with_columns(aliases.resolve(posts["terms"]))
-    terms = prune_vocabulary(task, posts["terms"], terms)
-    counts = count_terms(posts["terms"], terms["term"].to_numpy())
-    collection_words = find_collection_words(terms["spelling"], counts, state.collection_words)
-    if collection_words:
-        telling = np.flatnonzero(~are_collection_terms(collection_words, terms["spelling"], counts))
-        terms, counts = terms[telling], counts[:, telling]
-    vocabulary = terms["term"].to_numpy()
-    return Corpus(
-        posts=posts,
-        vocabulary=vocabulary,
-        aliases=aliases,
-        salience=salience(terms),
-        collection_words=collection_words,
-        counts=counts,
-        shares=(np.bincount(counts.indices, minlength=len(vocabulary)) / len(posts)).astype(np.float32),
-        earlier_shares=look_up(state.vocabulary, state.shares, vocabulary),
-        known=state.known.over(vocabulary),
-        live=state.live,
+def _is_thin(state: MiningState, corpus: Corpus) -> bool:
+    """A few texts are mined along with the pool, unless they are a lull in which no story could show."""
+    texts = len(corpus.posts)
+    if texts < MIN_TEXTS and (texts < max(FEWEST_TEXTS, LULL * state.texts) or len(state.pool) < MIN_TEXTS):
+        return True
+    return not len(corpus.vocabulary)
+
+
+def _with_format_1_stories(scene: Scene, state: MiningState) -> Scene:
+    """Those have words alone. They take their meanings from the window's texts that use them."""
+    space, terms = scene.space, state.known.take(slice(state.live))
+    rates = terms.over(scene.vocabulary)
+    members = best_fits((weigh(scene.counts, space.weights) @ weigh(rates, space.weights).T).toarray(), 0.15)
+    found = space.profiles(members)
+    meanings = (found.meanings + space.mean) / (found.sizes[:, None] + 1)
+    fits = space.fits(Profiles(rates, meanings, np.ones(state.live, np.float32)))
+    stories = Stories(
+        terms=terms,
+        meanings=meanings,
+        weights=found.sizes + 2,
+        cohesion=np.where(found.sizes > 2, members.means(members.own(fits)), np.float32(1)),
+        keys=np.arange(1, state.live + 1),
+        sizes=members.sizes,
+        doubted=np.zeros(state.live, bool),
+        issued=state.live,
     )
+    return replace(scene, stories=stories)

@@ -11,6 +11,9 @@ import polars as pl
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from topicstorm.evolution.evidence import rank_changes, weigh_events, weigh_surges
+from topicstorm.evolution.naming import keep_names
+from topicstorm.evolution.themes import ThemeState, describe_themes, find_themes
 from topicstorm.evolution.tracking import TrackerState, track
 from topicstorm.insights.documents import as_documents
 from topicstorm.insights.relations import relate
@@ -28,13 +31,17 @@ _TALLIED = ["time", "fingerprint", "author", "class"]
 class ReportState(Struct, frozen=True):
     tracker: TrackerState = field(default_factory=TrackerState)
     insights: InsightState = field(default_factory=InsightState)
+    themes: ThemeState = field(default_factory=ThemeState)
+    names: dict[str, str] = {}  # Of the stories that the tracker remembers.
 
 
 def tally(model: TopicModel | None, posts: Posts) -> Posts:
     """What a window's counts need, with `assignment`: the place of each post's topic in the model."""
-    found = np.full(len(posts), UNASSIGNED, np.int32) if model is None else assign_topics(model, posts)
-    fit = pl.repeat(None, len(posts), dtype=pl.Float32, eager=True).alias("fit")
-    return pl.DataFrame([pl.Series("assignment", found), fit, *map(posts.get_column, _TALLIED)])
+    unassigned = np.full(len(posts), UNASSIGNED, np.int32), np.full(len(posts), np.nan, np.float32)
+    places, fits = unassigned if model is None else assign_topics(model, posts)
+    return pl.DataFrame(
+        [pl.Series("assignment", places), pl.Series("fit", fits), *map(posts.get_column, _TALLIED)]
+    )
 
 
 def report_window(
@@ -62,11 +69,15 @@ def report_window(
     relations: list[Relation] = []
     if model is not None:
         tracker, ids, events = track(task, state.tracker, model)
-        state = replace(state, tracker=tracker)
-        assignment = assign_topics(model, sample)
-        described = describe_topics(task, model, ids, sample, assignment)
-        activity = dict(zip(ids, model.activity, strict=False))
-        described = [replace(topic, activity=activity.get(topic.topic, [])) for topic in described]
+        events = weigh_events(model, state.tracker.ids, ids, events)
+        assignment = assign_topics(model, sample)[0]
+        described, new_words = describe_topics(task, model, ids, sample, assignment)
+        names = keep_names(task, state.names, tracker, described, events)
+        theming = find_themes(state.themes, model, tracker)
+        state = replace(state, tracker=tracker, themes=theming, names=names)
+        described = [
+            replace(one, name=names[one.topic], theme=theming.stories[one.topic].theme) for one in described
+        ]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = count_topics(described, ids, tallied, sampled)
     classes = Counter[str](dict(tallied.group_by("class").len().drop_nulls().iter_rows()))
@@ -83,11 +94,14 @@ def report_window(
         sampled=sampled,
         muted=task.muted,
         topics=topics,
+        themes=describe_themes(state.themes, state.names, topics),
         events=events,
         keyword_sets=keyword_sets,
         relations=relations,
     )
     insights, window = look_over_time(task, state.insights, window)
+    if model is not None:
+        window = rank_changes(replace(window, surges=weigh_surges(model, ids, window.surges, new_words)))
     return replace(state, insights=insights), window, ids
 
 

@@ -1,0 +1,96 @@
+"""The stories that may be a window's topics: those that stand, return, merge, split or are new."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from topicstorm.mining.discovery import match_groups, place_groups
+from topicstorm.mining.groups import Groups
+from topicstorm.mining.matrix import UNASSIGNED, Clusters, Floats, Labels, Mask
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.regrouping import find_regroupings
+from topicstorm.mining.vetting import are_new_stories
+
+TWINS = 0.6  # Two stories that have grown this alike are one.
+
+
+class Candidate(NamedTuple):
+    memories: list[int]  # The remembered stories that it is made of. With none, its groups' texts found it.
+    sources: list[int]  # The last window's topics that it follows from.
+    groups: list[int]
+    origin: int  # The remembered story whose key it has, or -1.
+
+
+@dataclass(frozen=True)
+class Cast:
+    candidates: list[Candidate]
+    memory: Profiles  # What is remembered of each.
+    founders: Clusters  # The texts that found the others.
+    cohesion: Floats
+    hints: Labels  # For each text, the one that its group tells.
+
+
+def gather_cast(groups: Groups, *, keep_all: bool) -> Cast:
+    """With `keep_all`, each group is one topic, and there is no other."""
+    scene = groups.scene
+    regroupings = find_regroupings(groups)
+    matches = match_groups(groups) if keep_all or regroupings else np.zeros(0, np.intp)
+    candidates = [
+        Candidate([], stories, [group], int(matches[group]) if matches[group] >= scene.stories.live else -1)
+        for stories, parts in regroupings
+        for group in parts
+    ]
+    taken = {story for one in candidates for story in (*one.sources, one.origin)}
+    is_free = ~np.isin(np.arange(len(groups)), [group for one in candidates for group in one.groups])
+    if keep_all:
+        for group in np.flatnonzero(is_free).tolist():
+            is_new = matches[group] < 0 or matches[group] in taken
+            candidates.append(
+                _new([group]) if is_new else _carried_on(groups, [int(matches[group])], [group])
+            )
+    else:
+        candidates += _found(groups, is_free, taken)
+    return _assemble(groups, candidates)
+
+
+def _found(groups: Groups, is_free: Mask, taken: set[int]) -> list[Candidate]:
+    scene = groups.scene
+    places, others = place_groups(groups)
+    places, others = np.where(is_free, places, UNASSIGNED), others.where(is_free)
+    sets = {story: [story] for story in sorted({*range(scene.stories.live), *places.tolist()} - {-1} - taken)}
+    live = scene.remembered.take(slice(scene.stories.live))
+    for one, other in np.argwhere(np.triu(scene.space.likeness(live, live), 1) > TWINS).tolist():
+        if len(sets.get(one, [])) == len(sets.get(other, [])) == 1:
+            sets[one] += sets.pop(other)
+    told = places.tolist()
+    standing = [
+        _carried_on(groups, stories, [group for group, story in enumerate(told) if story in stories])
+        for stories in sets.values()
+    ]
+    new = np.flatnonzero(are_new_stories(groups.regrouped(others)))
+    return standing + [_new(np.flatnonzero(others.labels == story).tolist()) for story in new]
+
+
+def _new(groups: list[int]) -> Candidate:
+    return Candidate([], [], groups, -1)
+
+
+def _carried_on(groups: Groups, stories: list[int], parts: list[int]) -> Candidate:
+    return Candidate(
+        stories, [story for story in stories if story < groups.scene.stories.live], parts, stories[0]
+    )
+
+
+def _assemble(groups: Groups, candidates: list[Candidate]) -> Cast:
+    scene = groups.scene
+    by_group, by_story = np.full(len(groups), UNASSIGNED), np.full(len(scene.stories), UNASSIGNED, np.int32)
+    for number, candidate in enumerate(candidates):
+        by_group[candidate.groups], by_story[candidate.memories] = number, number
+    hinted, memories = groups.clusters.renamed(by_group, len(candidates)), Clusters(by_story, len(candidates))
+    # The pool's texts tell a new story too, but they are from before a merge or a split.
+    is_founded = np.array([*(not one.memories for one in candidates), False])
+    is_new = np.array([*(not one.memories and not one.sources for one in candidates), False])
+    founders = hinted.where(is_new[hinted.labels] | is_founded[hinted.labels] & scene.is_now)
+    cohesion = memories.means(scene.stories.cohesion) + founders.means(groups.clusters.own(groups.fits))
+    return Cast(candidates, scene.remembered.summed(memories.membership), founders, cohesion, hinted.labels)

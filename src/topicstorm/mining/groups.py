@@ -1,0 +1,91 @@
+"""A window's texts in groups, each of which tells one story, found with no regard to the stories' centres."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from topicstorm.mining.census import has_risen
+from topicstorm.mining.communities import find_communities
+from topicstorm.mining.joining import as_clusters, join
+from topicstorm.mining.matrix import Clusters, Floats, Mask
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import Scene
+from topicstorm.mining.space import assign
+
+# The graph's cost is the square of its texts. Later windows only have to show what is new.
+FIRST_GRAPH, LATER_GRAPH, SMALL_GRAPH = 6000, 2500, 1500
+WEAK_FIT = 0.35
+PASSES = 2
+BURST_TIMES, BURST_CHANCE = 3, 0.01
+STRANGERS = (
+    1.6  # How much closer two communities must be to join, if their texts belong to different stories.
+)
+
+
+@dataclass(frozen=True)
+class Groups:
+    scene: Scene
+    clusters: Clusters
+    ties: Floats  # Between each two, in the graph of nearest neighbours.
+
+    def __len__(self) -> int:
+        return self.clusters.total
+
+    @cached_property
+    def profiles(self) -> Profiles:
+        return self.scene.space.profiles(self.clusters)
+
+    @cached_property
+    def fits(self) -> Floats:
+        return self.scene.space.fits(self.profiles, self.clusters)
+
+    @cached_property
+    def cohesion(self) -> Floats:
+        return self.clusters.means(self.clusters.own(self.fits))
+
+    @cached_property
+    def won(self) -> Clusters:
+        """The texts that fit a group better than they fit any of the last window's topics."""
+        best = assign(self.fits, self.cohesion)
+        return best.where(best.own(self.fits) > self.scene.standing.own(self.scene.standing_fits))
+
+    @cached_property
+    def are_bursts(self) -> Mask:
+        """Whether such texts were much rarer before this window."""
+        before, now = self.won.among(self.scene.before), self.won.among(self.scene.now)
+        texts = len(before.labels), len(now.labels)
+        return has_risen(before.sizes, texts[0], now.sizes, texts[1], times=BURST_TIMES, chance=BURST_CHANCE)
+
+    def regrouped(self, parts: Clusters) -> "Groups":
+        """`parts` gives each of these groups its place among the new ones."""
+        members = parts.membership
+        return Groups(self.scene, self.clusters.renamed(*parts), members @ (members @ self.ties).T)
+
+
+def find_groups(scene: Scene, wanted: int | None) -> Groups:
+    groups = Groups(scene, *find_communities(scene.space, _graph_texts(scene), wanted))
+    owners = np.zeros(len(groups), np.intp)
+    if scene.stories.live and len(groups):
+        standing = scene.standing
+        by_story = Clusters(standing.labels + 1, standing.total + 1).membership
+        owners = np.where(
+            groups.are_bursts, -1, (groups.clusters.membership @ by_story.T).toarray().argmax(axis=1)
+        )
+    # The first joining shows which terms tell stories apart, and the second leans on those.
+    for _ in range(PASSES):
+        bars = np.where(owners[:, None] == owners, np.float32(1), np.float32(STRANGERS))
+        roots = join(scene, groups.profiles, groups.ties, bars, wanted=wanted)
+        groups, owners = groups.regrouped(as_clusters(roots)), owners[np.unique(roots)]
+    return groups
+
+
+def _graph_texts(scene: Scene) -> NDArray[np.intp]:
+    """The window's texts, and if they are few, those of the pool that no story has fitted well."""
+    texts = len(scene.posts)
+    if texts >= SMALL_GRAPH:
+        return np.arange(min(texts, LATER_GRAPH if scene.stories.live else FIRST_GRAPH))
+    fits = np.maximum(scene.pool.fits, scene.standing.own(scene.standing_fits)[texts:])
+    worst = np.argsort(fits, kind="stable")[: min(SMALL_GRAPH - texts, max(2 * texts, 200))]
+    return np.append(np.arange(texts), texts + worst[fits[worst] < WEAK_FIT])

@@ -1,0 +1,79 @@
+"""Stories that merge or split: posts begin to tell two at once, or cease to."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from topicstorm.mining.census import BOTH, chance_of_rise
+from topicstorm.mining.groups import Groups
+from topicstorm.mining.matrix import Floats, Mask
+
+LEAST_TEXTS = 8
+PART = 0.3  # Of a story's cohesion.
+CHANCE = 1e-4
+LEAST_RISE = 0.35  # In the share of their texts that tell both.
+
+
+class Regrouping(NamedTuple):
+    stories: list[int]  # Of the last window,
+    groups: list[int]  # which these take the place of.
+
+
+def find_regroupings(groups: Groups) -> list[Regrouping]:
+    scene = groups.scene
+    current = groups.clusters.where(scene.is_now)
+    is_large = scene.standing.among(scene.last).sizes >= LEAST_TEXTS
+    if not is_large.any() or not len(groups):
+        return []
+    # How well each group's texts fit each story, where they might be a part of it or it a part of them.
+    likeness = current.membership @ scene.standing_fits / np.maximum(current.sizes, 1)[:, None]
+    is_part = likeness >= PART * scene.stories.cohesion[: scene.stories.live]
+    likeness *= is_part & (current.sizes >= LEAST_TEXTS)[:, None]
+
+    found: list[Regrouping] = []
+    for change in (*_merges(groups, likeness * is_large), *_splits(groups, likeness, is_large)):
+        if not any(set(a) & set(b) for other in found for a, b in zip(change, other, strict=True)):
+            found.append(change)
+    return found
+
+
+def _merges(groups: Groups, likeness: Floats) -> Iterator[Regrouping]:
+    """Two stories whose nearest group is the same one."""
+    scene = groups.scene
+    nearest = np.where(likeness.any(axis=0), likeness.argmax(axis=0), -1)
+    for group in np.flatnonzero(np.bincount(nearest + 1)[1:] > 1):
+        stories = np.flatnonzero(nearest == group)
+        pair = stories[np.argsort(-likeness[group, stories] * scene.stories.sizes[stories] ** 0.25)[:2]]
+        both, theirs = _tell_both(scene.standing_fits[:, pair]), np.isin(scene.standing.labels, pair)
+        inside = scene.is_now & (groups.clusters.labels == group)
+        holds_them = all(
+            2 * np.count_nonzero(own & inside) + LEAST_TEXTS > np.count_nonzero(own & scene.is_now)
+            for own in (scene.standing.labels == story for story in pair)
+        )
+        if holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]]):
+            yield Regrouping(pair.tolist(), [int(group)])
+
+
+def _splits(groups: Groups, likeness: Floats, is_large: Mask) -> Iterator[Regrouping]:
+    """Two groups whose nearest story is the same one."""
+    scene = groups.scene
+    sizes = groups.clusters.among(scene.now).sizes
+    nearest = np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
+    for story in np.flatnonzero((np.bincount(nearest + 1, minlength=len(is_large) + 1)[1:] > 1) & is_large):
+        parts = np.flatnonzero(nearest == story)
+        pair = parts[np.argsort(-sizes[parts], kind="stable")[:2]]
+        both, own = _tell_both(groups.fits[:, pair]), scene.standing.labels == story
+        # Its own texts count too: any story can be cut in two parts whose best texts differ.
+        now = scene.is_now & (own | np.isin(groups.clusters.labels, pair))
+        if _is_commoner(both[scene.last][own[scene.last]], both[now]):
+            yield Regrouping([int(story)], pair.tolist())
+
+
+def _tell_both(fits: Floats) -> Mask:
+    return np.asarray(fits.min(axis=1) >= BOTH * fits.max(axis=1))
+
+
+def _is_commoner(marks: Mask, others: Mask) -> bool:
+    chance = chance_of_rise(others.sum(), len(others), marks.sum(), len(marks))
+    return bool(chance < CHANCE and marks.mean() - others.mean() >= LEAST_RISE)
