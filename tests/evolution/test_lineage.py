@@ -75,7 +75,7 @@ def test_a_story_with_five_posts_a_window_is_found_and_is_no_news():
     assert [window.news for window in windows if window] == [[]] * 6
 
 
-@pytest.mark.parametrize("posts", [300, 1000])
+@pytest.mark.parametrize("posts", [200, 1000])
 def test_the_demo_shows_its_schedule_and_nothing_else(posts):
     plans = [{frozenset(plot.split("+")) for plot in plots.split()} for plots in [*SCHEDULE, SCHEDULE[0]]]
     texts = [json.loads(line)["text"] for line in records(len(plans), posts)]

@@ -11,7 +11,7 @@ from topicstorm.results import Event, Evidence, Surge, Window
 
 FALSE_ALARMS = 0.01  # The share of the windows of an unchanging stream that may have one, by Bonferroni.
 TIMES = 3  # A birth's share must be this many times what it was, and a death's this many times less.
-SURGE_TIMES = 1.5
+SURGE_TIMES, STILL = 1.5, 0.9  # The second is of its share in the window before, for a surge to go on.
 LEAST_RISE = 0.25  # In the share of posts that tell two stories at once.
 MAX_STRENGTH = 300  # A float holds no smaller chance.
 
@@ -39,19 +39,28 @@ def weigh_events(
 
 
 def weigh_surges(
-    model: TopicModel, ids: list[str], surges: list[Surge], new_words: dict[str, list[str]]
+    model: TopicModel, ids: list[str], window: Window, earlier: list[Surge], new_words: dict[str, list[str]]
 ) -> list[Surge]:
-    """Those whose share of the posts has risen. A topic can also swell by taking over the posts of others."""
+    """Those of the window's whose share of the posts has risen: a topic can also swell by taking posts from
+    others. One of the `earlier` window's goes on for as long as its story keeps growing.
+    """
     if not model.census.texts[0]:
         return []
-    weighed = [
-        _of_share(model, model.census, ids.index(surge.topic), SURGE_TIMES, rising=True) for surge in surges
-    ]
-    return [
-        replace(surge, evidence=evidence, words=new_words[surge.topic])
-        for surge, (evidence, notable) in zip(surges, weighed, strict=True)
-        if notable
-    ]
+    found = {}
+    for surge in window.surges:
+        evidence, notable = _of_share(model, model.census, ids.index(surge.topic), SURGE_TIMES, rising=True)
+        if notable:
+            found[surge.topic] = replace(surge, evidence=evidence)
+    topics = {topic.topic: topic for topic in window.topics}
+    for surge in earlier:
+        if surge.evidence and surge.topic in topics and surge.topic not in found:
+            observed = round((getattr(topics[surge.topic], surge.measure) or 0) / window.sampled)
+            (among, of), (last, now) = model.census.texts, model.census.members[ids.index(surge.topic)]
+            if observed > surge.observed and now / of >= STILL * max(last / among, surge.evidence.now):
+                counts = np.array([round(surge.evidence.before * among), now])
+                evidence = _of_counts(counts, np.array([among, of]), "of posts", rising=True)
+                found[surge.topic] = replace(surge, observed=observed, evidence=evidence)
+    return [replace(surge, words=new_words[topic]) for topic, surge in found.items()]
 
 
 def rank_changes(window: Window) -> Window:
@@ -70,46 +79,45 @@ def _of_share(
     model: TopicModel, census: Census, topic: int, times: float, *, rising: bool
 ) -> tuple[Evidence, bool]:
     """Strays can hide a change in a topic's share, so its typical texts are tested too."""
-    found = []
-    for counts in (census.members[topic], census.typical[topic]):
-        (before, now), strength = _shares(counts, np.array(census.texts), rising=rising)
-        is_large = now >= times * before if rising else before >= times * now
-        text = f"{_percent(before)} of posts before, {_percent(now)} now"
-        found.append(
-            (
-                Evidence(before=before, now=now, text=text, strength=strength),
-                is_large and _is_sure(model, strength),
-            )
-        )
-    (of_all, is_plain), (of_typical, is_hidden) = found
+    of_all, of_typical = (
+        _of_counts(counts[topic], np.array(census.texts), "of posts", rising=rising)
+        for counts in (census.members, census.typical)
+    )
     # A story whose posts remain, but inside another, has not ended.
-    has_gone = of_all.before >= SURGE_TIMES * of_all.now
-    return (of_typical, True) if is_hidden and not is_plain and (rising or has_gone) else (of_all, is_plain)
+    may_be_hidden = rising or of_all.before >= SURGE_TIMES * of_all.now
+    for evidence in (of_all, of_typical) if may_be_hidden else (of_all,):
+        low, high = (evidence.before, evidence.now) if rising else (evidence.now, evidence.before)
+        if high >= times * low and _is_sure(model, evidence):
+            return evidence, True
+    return of_all, False
 
 
 def _of_overlap(
     model: TopicModel, census: Census, topics: list[int], *, rising: bool
 ) -> tuple[Evidence, bool]:
     both = census.shared[np.isin(census.shared[:, :2], topics).all(axis=1), 2:].sum(axis=0)
-    (before, now), strength = _shares(both, census.lately[topics].sum(axis=0), rising=rising)
-    text = f"{_percent(before)} of their posts told both stories before, {_percent(now)} now"
-    is_large = (now - before if rising else before - now) >= LEAST_RISE
-    return Evidence(before=before, now=now, text=text, strength=strength), is_large and _is_sure(
-        model, strength
+    evidence = _of_counts(
+        both, census.lately[topics].sum(axis=0), "of their posts told both stories", rising=rising
+    )
+    return evidence, abs(evidence.now - evidence.before) >= LEAST_RISE and _is_sure(model, evidence)
+
+
+def _of_counts(counts: Counts, totals: Counts, what: str, *, rising: bool) -> Evidence:
+    """Each is a pair: before, and now."""
+    low, high = (0, 1) if rising else (1, 0)
+    chance = float(chance_of_rise(counts[low], totals[low], counts[high], totals[high]))
+    before, now = (counts / np.maximum(totals, 1)).round(4).tolist()
+    return Evidence(
+        before=before,
+        now=now,
+        text=f"{_percent(before)} {what} before, {_percent(now)} now",
+        strength=abs(round(math.log10(max(chance, 10.0**-MAX_STRENGTH)), 1)),
     )
 
 
-def _shares(counts: Counts, totals: Counts, *, rising: bool) -> tuple[list[float], float]:
-    """Before and now, and the strength of the evidence for their difference."""
-    low, high = (0, 1) if rising else (1, 0)
-    chance = float(chance_of_rise(counts[low], totals[low], counts[high], totals[high]))
-    strength = round(-math.log10(max(chance, 10.0**-MAX_STRENGTH)), 1) + 0.0
-    return (counts / np.maximum(totals, 1)).round(4).tolist(), strength
-
-
-def _is_sure(model: TopicModel, strength: float) -> bool:
+def _is_sure(model: TopicModel, evidence: Evidence) -> bool:
     tests = 2 * (len(model) + len(model.earlier_census.members))
-    return strength > math.log10(tests / FALSE_ALARMS)
+    return evidence.strength > math.log10(tests / FALSE_ALARMS)
 
 
 def _percent(share: float) -> str:

@@ -13,13 +13,14 @@ from topicstorm.results import Surge, Window
 
 MEASURES: Final = ("texts", "authors")
 SLOTS = 96  # Of a day. Windows of a day have a slot for each day of the week.
-LEAST_WINDOWS = 3
+PRIOR_WINDOWS = 3
 LEAST_SCORE = 4.0
-LEAST_RATIO = 2.0
+LEAST_RATIO = 1.6
 MORE_AUTHORS = 1.2  # More texts from no more authors than this are a few loud accounts.
 MAX_TIDE = 1.5  # Where the time of day is known, a rise of the whole stream explains no more than this.
 RATE = 0.3  # How much of a new count a level takes up.
 WOBBLE_WINDOWS = 20
+MAX_WOBBLE = 0.02  # A story that often surges still does so.
 CHANCE = 1.25  # The variance of a count about an estimated mean, in units of that mean.
 
 
@@ -62,11 +63,11 @@ def find_surges(before: Baselines, window: Window, window_seconds: int) -> tuple
     # A young topic is taken to wobble as its elders do.
     evidence = np.clip(windows - 1, 0, WOBBLE_WINDOWS)
     pooled = (evidence * wobble).sum(axis=0) / max(evidence.sum(), 1)
-    shrunk = (evidence * wobble + LEAST_WINDOWS * pooled) / (evidence + LEAST_WINDOWS)
-    variance = CHANCE + expected * np.maximum(shrunk, 0)
+    shrunk = (evidence * wobble + PRIOR_WINDOWS * pooled) / (evidence + PRIOR_WINDOWS)
+    variance = CHANCE + expected * np.clip(shrunk, 0, MAX_WOBBLE)
     excess = 2 * (np.sqrt(counts) - np.sqrt(expected))  # On this scale, chance is alike at every volume.
     scores = excess / np.sqrt(variance)
-    high = (scores >= LEAST_SCORE) & (counts >= LEAST_RATIO * expected) & (windows >= LEAST_WINDOWS)
+    high = (scores >= LEAST_SCORE) & (counts >= LEAST_RATIO * expected)
     few_authors = comparable[:, 1] & (counts[:, 1] < MORE_AUTHORS * expected[:, 1])
     surges = [
         Surge(

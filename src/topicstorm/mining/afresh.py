@@ -26,6 +26,7 @@ def tell_afresh(corpus: Corpus, found: Floats | TimedTopics) -> Told:
         vocabulary=scene.vocabulary,
         weights=scene.space.weights,
         cohesion=members.means(members.own(fits)),
+        ages=np.ones(members.total, np.int64),
         origins=np.full(members.total, -1),
         sizes=members.sizes,
         doubted=np.zeros(members.total, bool),

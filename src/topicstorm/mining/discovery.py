@@ -2,10 +2,14 @@
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from topicstorm.mining.groups import Groups
-from topicstorm.mining.joining import are_rivals, as_clusters, join, leading_terms
-from topicstorm.mining.matrix import Clusters
+from topicstorm.mining.joining import LEADING, are_rivals, as_clusters, has_own_lead, join, leading_terms
+from topicstorm.mining.matrix import Clusters, Mask
+from topicstorm.mining.profiles import Profiles
+from topicstorm.mining.scene import Scene
+from topicstorm.mining.vocabulary import HASHTAG_WEIGHT
 
 SAME_STORY = 0.5  # The likeness at which a group is a remembered story.
 LENIENT = 0.5  # The closeness that joins a group which has been there all along, or two that burst together.
@@ -17,11 +21,8 @@ def place_groups(groups: Groups) -> tuple[NDArray[np.intp], Clusters]:
     if not known or not len(groups):
         return np.full(len(groups), -1), as_clusters(np.arange(len(groups)))
     bursts = groups.are_bursts
-    # A burst that only resembles a story must not take its id.
-    leads = np.union1d(leading_terms(groups.profiles), leading_terms(scene.remembered))
     rivals = np.zeros((len(groups), known + len(groups)), bool)
-    rates = groups.profiles.rates[np.flatnonzero(bursts)], scene.remembered.rates
-    rivals[bursts, :known] = are_rivals(*(side[:, leads].toarray() for side in rates))
+    rivals[bursts, :known] = _only_resemble(scene, groups.profiles.take(np.flatnonzero(bursts)))
     likeness = scene.space.likeness(groups.profiles, scene.remembered) * ~rivals[:, :known]
     places = np.where(
         likeness.max(axis=1) > SAME_STORY, likeness.argmax(axis=1), known + np.arange(len(groups))
@@ -40,6 +41,18 @@ def place_groups(groups: Groups) -> tuple[NDArray[np.intp], Clusters]:
     places = units[roots][parts.labels]
     others = as_clusters(places)
     return np.where(places < known, places, -1), others.keep(np.unique(places) >= known)
+
+
+def _only_resemble(scene: Scene, bursts: Profiles) -> Mask:
+    """For each burst and each remembered story: would the burst take the id of a story that it is not?
+
+    The Navy's birthday is no more of the story of birthdays, since it is led by a name that that story lacks.
+    """
+    leads = np.union1d(leading_terms(bursts), leading_terms(scene.remembered))
+    new, old = (side.rates[:, leads].toarray() for side in (bursts, scene.remembered))
+    is_name = scene.salience[leads] >= HASHTAG_WEIGHT
+    share_a_name = csr_array(new[:, is_name] >= LEADING) @ (old[:, is_name] >= LEADING).T
+    return np.asarray(are_rivals(new, old) | has_own_lead(new[:, is_name], old[:, is_name]) & ~share_a_name)
 
 
 def match_groups(groups: Groups) -> NDArray[np.intp]:

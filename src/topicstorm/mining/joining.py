@@ -14,6 +14,7 @@ NAMES = 2
 OWN_TIES = 0.1  # This share of all its ties counts as outside, so that a few stray ties join nothing.
 LEADING, LACKING = 0.5, 0.15  # The share of texts that use a leading word, and a share of that.
 LARGE, COMPARABLE = 50, 0.4
+SHAPELESS = 0.25  # No word is in this share of the texts of chatter.
 
 
 def join(
@@ -60,12 +61,7 @@ def join(
         kept, lost = sorted(pair, key=lambda part: (not fixed[part], -sizes[part], part))
         if not wanted and close[kept, lost] < 1:
             break
-        rates = leads[pair] / sizes[pair, None]
-        if (
-            not wanted
-            and sizes[lost] >= max(LARGE, COMPARABLE * sizes[kept])
-            and are_rivals(rates[:1], rates[1:])
-        ):
+        if not wanted and _must_stay_apart(leads[[kept, lost]], sizes[[kept, lost]]):
             close[kept, lost] = close[lost, kept] = -np.inf
             continue
         sums[:, kept] += sums[:, lost]
@@ -80,6 +76,14 @@ def join(
         )
         total -= 1
     return roots
+
+
+def _must_stay_apart(uses: Floats, sizes: Floats) -> bool:
+    """Two large parts that are rivals, or a story and the chatter around it. The keeper comes first."""
+    kept, lost = (uses / sizes[:, None])[:, None]
+    if sizes[1] >= max(LARGE, COMPARABLE * sizes[0]) and are_rivals(kept, lost):
+        return True
+    return bool(kept.max(initial=0) < SHAPELESS and has_own_lead(lost, kept))
 
 
 def as_clusters(roots: NDArray[np.intp]) -> Clusters:
@@ -97,11 +101,11 @@ def are_rivals(first: Floats, second: Floats) -> Mask:
     """For each row of rates of the first and each of the second: does each have a leading word that the other
     lacks? So have the floods of Colorado and of Alberta, however alike the rest of their words.
     """
-
-    def has_own_lead(ones: Floats, others: Floats) -> Mask:
-        rows, terms = np.nonzero(ones >= LEADING)
-        found = np.zeros((len(ones), len(others)), bool)
-        np.logical_or.at(found, rows, others.T[terms] < LACKING * ones[rows, terms, None])
-        return found
-
     return has_own_lead(first, second) & has_own_lead(second, first).T
+
+
+def has_own_lead(first: Floats, second: Floats) -> Mask:
+    rows, terms = np.nonzero(first >= LEADING)
+    found = np.zeros((len(first), len(second)), bool)
+    np.logical_or.at(found, rows, second.T[terms] < LACKING * first[rows, terms, None])
+    return found

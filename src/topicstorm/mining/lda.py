@@ -18,11 +18,11 @@ from topicstorm.settings import Task
 ALPHA = 0.1
 BETA = 0.05
 E_STEP_ROUNDS = 2
-# A story learns this many texts' worth from a window at most, and forgets nothing. So it moves less and less,
-# and one large window cannot make it into another story.
-WINDOW_WEIGHT = 50
+# A story learns at most this many texts' worth from a window, over its age to this power. It forgets nothing.
+# So neither one large window nor a long chain of small steps can make it into another story.
+WINDOW_WEIGHT, SETTLING = 50, 1
 TYPICAL_SHARE, STRAYS = 0.25, 3
-REMNANT = 0.03
+REMNANT, LEAST_SHARE = 0.03, 0.001
 FEW = 15
 RETURNING = 3
 
@@ -46,16 +46,18 @@ def mine(task: Task, corpus: Corpus) -> Told:
     topics = np.flatnonzero(is_topic)
     members, memory, fits = members.keep(is_topic), cast.memory.take(topics), fits[:, topics]
     lesson = _learn_words(task, space, prior.take(topics), members)
-    step = np.minimum(lesson.sizes, WINDOW_WEIGHT)
+    candidates = [cast.candidates[topic] for topic in topics]
+    ages = np.array([scene.stories.ages[one.memories].max(initial=0) for one in candidates], np.int64)
+    step = (np.minimum(lesson.sizes, WINDOW_WEIGHT) / (1 + ages) ** SETTLING).astype(np.float32)
     cohesion = (memory.sizes * cast.cohesion[topics] + step * members.means(members.own(fits))) / (
         memory.sizes + step
     )
-    candidates = [cast.candidates[topic] for topic in topics]
     stories = scene.stories.succeeded_by(
         memory + lesson.resized(step),
         vocabulary=scene.vocabulary,
         weights=space.weights,
         cohesion=cohesion,
+        ages=ages + 1,
         origins=np.array([one.origin for one in candidates], np.intp),
         sizes=members.among(scene.now).sizes,
         doubted=is_doubted[topics],
@@ -75,7 +77,8 @@ def _roll_call(scene: Scene, cast: Cast, fits: Floats) -> tuple[Mask, Mask]:
     typical = typical_texts(members, members.own(fits), cast.cohesion).among(scene.now).sizes
     before = members.among(scene.before)
     expected = before.sizes * len(scene.posts) / max(len(before.labels), 1)
-    is_told = typical >= np.maximum(TYPICAL_SHARE * (drawn - STRAYS), np.clip(REMNANT * expected, 1, STRAYS))
+    least = np.clip(np.maximum(REMNANT * expected, LEAST_SHARE * len(scene.posts)), 1, STRAYS)
+    is_told = typical >= np.maximum(TYPICAL_SHARE * (drawn - STRAYS), least)
     is_live = np.array([bool(one.sources) for one in cast.candidates], bool)
     was_doubted = np.array([scene.stories.doubted[one.sources].all() for one in cast.candidates], bool)
     # A small story may have no typical text in one window by chance, but hardly in two.

@@ -33,6 +33,7 @@ from topicstorm.text.vectors import DIMENSIONS
 
 CENTRE_TERMS = 300
 RISEN = 3  # Times its earlier share: a keyword that is newly said.
+OWN_POWER = 0.25  # Of the share of a word's uses that are the topic's. Every holiday is "happy".
 CHUNK = 4096  # Posts that are scored at once.
 
 
@@ -126,13 +127,14 @@ def _vectors(vocabulary: bytes, spellings: str) -> Floats:
 def build_model(scene: Scene, told: Told) -> TopicModel:
     space, members, live = scene.space, told.members, told.members.total
     texts, cohesion = len(scene.posts), told.stories.cohesion[:live]
-    centres = _centres(scene, told)
-    own = scene.spelled["term"].to_numpy()
-    vocabulary = distinct(np.append(own, centres.terms.terms))
-    columns = find_terms(scene.vocabulary, vocabulary)
-    spellings = scene.spelled["word"].append(pl.Series([""])).gather(find_terms(own, vocabulary))
+    centres, keywords = _centres(scene, told), _keywords(scene, told)
+    # A word that only one text uses is not kept, since that post may yet be deleted.
     now, before = (scene.counts[rows].sum(axis=0) for rows in (scene.now, scene.before))
-    keywords = _keywords(scene, told)
+    spelled = scene.spelled.filter(now[find_terms(scene.vocabulary, scene.spelled["term"].to_numpy())] > 1)
+    own = spelled["term"].to_numpy()
+    vocabulary = distinct(np.concatenate([own, centres.terms.terms.ravel(), keywords.terms.ravel()]))
+    columns = find_terms(scene.vocabulary, vocabulary)
+    spellings = spelled["word"].append(pl.Series([""])).gather(find_terms(own, vocabulary))
     terms = find_terms(scene.vocabulary, keywords.terms.ravel()).reshape(keywords.terms.shape)
     return TopicModel(
         vocabulary=vocabulary,
@@ -167,7 +169,10 @@ def _keywords(scene: Scene, told: Told) -> Keywords:
     usual = np.maximum(uses - 0.9, 0.01) / sizes
     # The 1.05 lets a topic that holds every post still have keywords.
     lift = 1.05 * (uses + 0.01) / sizes * len(scene.space) / scene.space.texts_using[rates.indices]
-    return pick_keywords(scene.vocabulary, rates, usual * np.log(lift) * scene.salience[rates.indices])
+    own = rates.data * told.members.sizes[rows] / scene.counts[scene.now].sum(axis=0)[rates.indices]
+    return pick_keywords(
+        scene.vocabulary, rates, usual * np.log(lift) * scene.salience[rates.indices] * own**OWN_POWER
+    )
 
 
 def _centres(scene: Scene, told: Told) -> Centres:

@@ -19,6 +19,7 @@ class Stories(Struct, frozen=True):
     meanings: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))  # The mean of its texts'.
     weights: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # The texts that it has learned.
     cohesion: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # How well they fitted it.
+    ages: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # In windows that told it.
     keys: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))  # Never used again.
     # For the last window's topics alone.
     sizes: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
@@ -44,6 +45,7 @@ class Stories(Struct, frozen=True):
         vocabulary: Terms,
         weights: Floats,
         cohesion: NDArray[np.floating],
+        ages: NDArray[np.int64],
         origins: NDArray[np.intp],
         sizes: NDArray[np.int64],
         doubted: Mask,
@@ -64,6 +66,7 @@ class Stories(Struct, frozen=True):
             meanings=np.vstack([meanings, self.meanings[dormant]]) if len(dormant) else meanings,
             weights=np.append(topics.sizes, self.weights[dormant]),
             cohesion=np.append(cohesion, self.cohesion[dormant]).astype(np.float32),
+            ages=np.append(ages, self.ages[dormant]),
             keys=np.append(keys, self.keys[dormant]),
             sizes=sizes,
             doubted=doubted,

@@ -74,6 +74,7 @@ def _with_format_1_stories(scene: Scene, state: MiningState) -> Scene:
         meanings=meanings,
         weights=found.sizes + 2,
         cohesion=np.where(found.sizes > 2, members.means(members.own(fits)), np.float32(1)),
+        ages=np.zeros(state.live, np.int64),
         keys=np.arange(1, state.live + 1),
         sizes=members.sizes,
         doubted=np.zeros(state.live, bool),

@@ -22,7 +22,7 @@ from topicstorm.mining.describe import describe_topics
 from topicstorm.mining.matrix import UNASSIGNED
 from topicstorm.mining.model import TopicModel, assign_topics
 from topicstorm.posts import Posts
-from topicstorm.results import Event, KeywordSet, Relation, Topic, Window
+from topicstorm.results import Event, KeywordSet, Relation, Surge, Topic, Window
 from topicstorm.settings import Task
 
 _TALLIED = ["time", "fingerprint", "author", "class"]
@@ -32,6 +32,7 @@ class ReportState(Struct, frozen=True):
     tracker: TrackerState = field(default_factory=TrackerState)
     insights: InsightState = field(default_factory=InsightState)
     themes: ThemeState = field(default_factory=ThemeState)
+    surges: list[Surge] = []  # The last window's.
     names: dict[str, str] = {}  # Of the stories that the tracker remembers.
 
 
@@ -101,7 +102,10 @@ def report_window(
     )
     insights, window = look_over_time(task, state.insights, window)
     if model is not None:
-        window = rank_changes(replace(window, surges=weigh_surges(model, ids, window.surges, new_words)))
+        window = rank_changes(
+            replace(window, surges=weigh_surges(model, ids, window, state.surges, new_words))
+        )
+        state = replace(state, surges=window.surges)
     return replace(state, insights=insights), window, ids
 
 
