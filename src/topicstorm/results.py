@@ -141,6 +141,7 @@ class Window(Struct, kw_only=True):
     """A closed window. `assigned / posts` is its coverage."""
 
     window: datetime  # Its start.
+    end: datetime | None = None  # Results of 0.1.0 lack it. Their windows are all of one length.
     posts: int
     texts: int
     authors: int | None

@@ -1,16 +1,21 @@
 """A task: which posts it takes, and how they are worked."""
 
 import re
-from typing import Any
+from datetime import UTC, tzinfo
+from typing import Any, Literal
+from zoneinfo import ZoneInfo
 
 import msgspec
 
 from topicstorm.core.errors import UsageError
 
 STREAM_WINDOW_SECONDS = 15 * 60
-MAX_WINDOW_SECONDS = 3660 * 86400
+DAY = 86400
+WEEK, MONTH = 7 * DAY, 30 * DAY
+MAX_WINDOW_SECONDS = 3660 * DAY
 MAX_TOPICS = 1000
-_UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
+_UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
+_CALENDARS = {"week": ("w", WEEK), "month": ("mo", MONTH)}
 
 # For each class, its seeds: words, phrases and hashtags.
 Ontology = dict[str, list[str]]
@@ -19,7 +24,9 @@ Ontology = dict[str, list[str]]
 class Task(msgspec.Struct, frozen=True, kw_only=True):
     name: str = "default"
     tag: str | None = None  # None takes every post.
-    window_seconds: int = STREAM_WINDOW_SECONDS
+    window_seconds: int = STREAM_WINDOW_SECONDS  # Nominal: a month counts 30 days. `spans` has the real ones.
+    window_calendar: Literal["week", "month"] | None = None
+    window_zone: str | None = None  # Where its days start, and its times are shown. None is UTC.
     lateness_seconds: int | None = None  # How long a window waits. None is a tenth of it, at most a minute.
     start: int | None = None  # Seconds since the epoch; posts outside [start, end) are skipped.
     end: int | None = None
@@ -53,6 +60,8 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
             plain_name, "name", "Name a task with up to 64 letters, digits, dots, dashes and underscores."
         )
         require(0 < self.window_seconds <= MAX_WINDOW_SECONDS, "window_seconds", "Give 1s to 3660d.")
+        is_whole = not self.window_calendar or self.window_seconds % _CALENDARS[self.window_calendar][1] == 0
+        require(is_whole, "window_seconds", f"Give a whole number of {self.window_calendar}s.")
         require(
             0 <= (self.lateness_seconds or 0) <= MAX_WINDOW_SECONDS, "lateness_seconds", "Give 0s to 3660d."
         )
@@ -70,8 +79,36 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
         for field, value in (("epsilon", self.epsilon), ("mu", self.mu)):
             require(value is None or 0 <= value <= 1, field, "Give a number from 0 to 1.")
 
+    @property
+    def window_length(self) -> str:
+        """As people write it, such as 15m or 1mo."""
+        if self.window_calendar is None:
+            return format_duration(self.window_seconds)
+        unit, size = _CALENDARS[self.window_calendar]
+        return f"{self.window_seconds // size}{unit}"
+
+    @property
+    def zone(self) -> tzinfo:
+        return ZoneInfo(self.window_zone) if self.window_zone else UTC
+
+    @property
+    def zone_name(self) -> str:
+        return self.window_zone or "UTC"
+
     def replace(self, **changes: Any) -> "Task":
         return msgspec.structs.replace(self, **changes)
+
+
+def parse_window(text: str) -> dict[str, Any]:
+    """The fields of a Task for a length such as "15m", or for calendar weeks or months, such as "1mo"."""
+    if found := re.fullmatch(r"([0-9]{1,12})\s*M", text.strip()):
+        remedy = f"Write {found[1]}m for minutes, or {found[1]}mo for months."
+        raise UsageError(f"window is {text!r}, which is ambiguous. {remedy}")
+    for calendar, (unit, size) in _CALENDARS.items():
+        found = re.fullmatch(rf"([0-9]{{1,12}})\s*{unit}", text.strip().lower())
+        if found and 0 < (seconds := int(found[1]) * size) <= MAX_WINDOW_SECONDS:
+            return {"window_seconds": seconds, "window_calendar": calendar}
+    return {"window_seconds": parse_duration(text), "window_calendar": None}
 
 
 def parse_duration(text: str, setting: str = "window", least: int = 1) -> int:
@@ -79,9 +116,8 @@ def parse_duration(text: str, setting: str = "window", least: int = 1) -> int:
     found = re.fullmatch(r"([0-9]{1,12})\s*([smhd])", text.strip().lower())
     seconds = int(found[1]) * _UNITS[found[2]] if found else -1
     if not least <= seconds <= MAX_WINDOW_SECONDS:
-        raise UsageError(
-            f"{setting} is {text!r}. Write a whole number and a unit, such as 90s, 15m, 1h or 1d."
-        )
+        examples = "90s, 15m, 1h, 1d, 1w or 1mo" if setting == "window" else "90s, 15m, 1h or 1d"
+        raise UsageError(f"{setting} is {text!r}. Write a whole number and a unit, such as {examples}.")
     return seconds
 
 

@@ -9,6 +9,7 @@ from tests.told import WINDOWS
 from topicstorm import open_results
 from topicstorm.alerts import webhook
 from topicstorm.alerts.messages import encode_alerts
+from topicstorm.settings import Task
 
 
 @contextmanager
@@ -53,7 +54,7 @@ def test_births_arrive_at_least_once_with_a_stable_id_and_hold_nothing_up(tmp_pa
 
 
 def test_alerts_are_notable_ranked_and_carry_their_evidence():
-    birth, surge = map(json.loads, encode_alerts("default", WINDOWS[1]))
+    birth, surge = map(json.loads, encode_alerts(Task(), WINDOWS[1]))
     assert [(one["kind"], one["topic"], one["rank"]) for one in (birth, surge)] == [
         ("birth", "t3", 1),
         ("surge", "t1", 2),
@@ -68,6 +69,6 @@ def test_what_could_not_be_delivered_is_reported(tmp_path, monkeypatch):
     window = WINDOWS[1]
     with hook(lambda _: 503) as (url, _):
         outbox = webhook.MemoryOutbox(url)
-        outbox.add("default", window)
+        outbox.add(Task(), window)
         shortfall = outbox.finish()
     assert "status 503. 2 of this run's alerts" in shortfall and "secret" not in shortfall

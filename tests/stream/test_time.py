@@ -284,3 +284,16 @@ def test_windows_that_are_closed_by_force_give_a_watermark(client):
     rig.produce(records(1, 50))
     rig.read(0)
     assert rig.finish().summary().watermark.timestamp() == START + HOUR
+
+
+def test_days_in_a_zone_are_the_same_in_both_runners_through_daylight_saving(client):
+    saturday = 89 * 86400 - HOUR  # Midnight in Paris, the day before its clocks go forward.
+    posts = [
+        post(str(number), saturday + number * 600, json.loads(record)["text"])
+        for number, record in enumerate(POSTS)
+    ]
+    rig = Rig(client, window_seconds=86400, window_zone="Europe/Paris")
+    rig.produce(posts)
+    results = rig.finish(size=30)
+    assert [window.posts for window in results.windows()] == [24 * 6, 23 * 6, 400 - 47 * 6]
+    assert mined(results) == mined(embedded(posts, window="1d", window_zone="Europe/Paris"))

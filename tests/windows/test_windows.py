@@ -64,10 +64,10 @@ def test_a_window_ends_after_its_grace(length, grace):
 
 @pytest.mark.parametrize(
     ("minutes", "posts_a_minute", "expected"),
-    [(10, 20_000, "1m"), (70, 300, "5m"), (45 * 1440, 2, "1d"), (365 * 1440, 1, "7d")],
+    [(10, 20_000, "1m"), (70, 300, "5m"), (45 * 1440, 2, "1d"), (365 * 1440, 1, "1w")],
 )
 def test_the_chosen_window_is_full_enough_and_not_too_many(minutes, posts_a_minute, expected):
-    assert format_duration(choose_window(dict.fromkeys(range(minutes), posts_a_minute))) == expected
+    assert choose_window(Task(), dict.fromkeys(range(minutes), posts_a_minute)).window_length == expected
 
 
 @given(st.lists(st.lists(st.integers(0, 60), min_size=1, max_size=20), min_size=1, max_size=12))

@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct, json
 
 from topicstorm.results import Event, Evidence, Surge, Window
+from topicstorm.settings import Task
 
 
 class Alert(Struct, kw_only=True):
@@ -23,9 +24,11 @@ class Alert(Struct, kw_only=True):
     text: str  # One line for a chat channel.
 
 
-def encode_alerts(task: str, window: Window) -> list[bytes]:
+def encode_alerts(task: Task, window: Window) -> list[bytes]:
     """The biggest change first."""
     topics = {topic.topic: topic for topic in window.topics}
+
+    start = window.window.astimezone(task.zone)
 
     def alert(change: Surge | Event) -> Alert:
         kind: Literal["surge", "birth"]
@@ -37,9 +40,9 @@ def encode_alerts(task: str, window: Window) -> list[bytes]:
             news = f"{'returned' if change.returning else 'was born'} with {topic.posts:,} posts"
             news += f" ({change.evidence.text})" if change.evidence else ""
         return Alert(
-            id=f"{task}:{window.start}:{kind}:{topic.topic}",
+            id=f"{task.name}:{window.start}:{kind}:{topic.topic}",
             kind=kind,
-            task=task,
+            task=task.name,
             window=window.window,
             topic=topic.topic,
             name=topic.name,
@@ -48,7 +51,7 @@ def encode_alerts(task: str, window: Window) -> list[bytes]:
             surge=surge,
             evidence=change.evidence,
             rank=change.rank,
-            text=f"{topic.name} ({topic.topic}) {news}, in {task} at {window.window:%F %T} UTC.",
+            text=f"{topic.name} ({topic.topic}) {news}, in {task.name} at {start:%F %T %Z}.",
         )
 
     told = (change for change in window.changes if isinstance(change, Surge) or change.kind == "birth")

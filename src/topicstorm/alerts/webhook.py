@@ -17,6 +17,7 @@ from urllib.parse import unquote, urlsplit
 from topicstorm.alerts.messages import encode_alerts
 from topicstorm.core.errors import TopicstormError, UsageError
 from topicstorm.results import Window
+from topicstorm.settings import Task
 
 MAX_WAITING = 100_000
 TIMEOUT_SECONDS = 10
@@ -116,7 +117,7 @@ class MemoryOutbox:
         self._unsent = 0
         self.courier = Courier(self)
 
-    def add(self, task: str, window: Window) -> None:
+    def add(self, task: Task, window: Window) -> None:
         alerts = encode_alerts(task, window)
         with self._lock:
             self._waiting.extend(alerts)

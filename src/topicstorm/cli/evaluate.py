@@ -56,7 +56,6 @@ def evaluate(
 
 def _describe(evaluation: "Evaluation") -> Iterator[str]:
     from topicstorm.evaluation.classifiers import MIN_TEXTS
-    from topicstorm.settings import format_duration
 
     yield f"{evaluation.posts:,} posts were used, and {evaluation.rejected:,} records rejected.\n"
     if evaluation.classification:
@@ -67,7 +66,7 @@ def _describe(evaluation: "Evaluation") -> Iterator[str]:
             "or more. If the labels have another name, give --label-column."
         )
     if topics := evaluation.topics:
-        length = format_duration(evaluation.window_seconds)
+        length = evaluation.window
         yield f"\nTopics, as the mean over windows of {length} ({len(evaluation.windows):,} in all)"
         yield table(
             [

@@ -55,7 +55,11 @@ def _setting(help: str, default: str | bool = False, metavar: str | None = None)
 @dataclass
 class TaskOptions:
     window: Annotated[
-        str | None, _setting("90s, 15m, 1h, 1d and so on.", "one that suits files; 15m on a stream", "LENGTH")
+        str | None,
+        _setting("90s, 15m, 1h, 1d, 1w, 1mo and so on.", "one that suits files; 15m on a stream", "LENGTH"),
+    ] = None
+    window_zone: Annotated[
+        str | None, _setting("Start days and show times in this zone, such as Europe/Paris.", "UTC", "ZONE")
     ] = None
     lateness: Annotated[
         str | None,

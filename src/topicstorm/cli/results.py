@@ -128,14 +128,13 @@ def status(cluster: ClusterOptions) -> None:
 
 def _describe(ledger: "Ledger", ends: dict[int, int]) -> Iterator[str]:
     from topicstorm.cli.summary import describe_receipt
-    from topicstorm.settings import format_duration
     from topicstorm.stream.health import lag
 
     def moment(at: datetime | None) -> str:
-        return f"{at:%F %T} UTC" if at else "none yet"
+        return f"{at.astimezone(summary.task.zone):%F %T %Z}" if at else "none yet"
 
     summary, last, errors = ledger.results.summary(), ledger.last_window(), ledger.results.errors()
-    yield f"\nTask {ledger.name}: {summary.state}, windows of {format_duration(summary.task.window_seconds)}"
+    yield f"\nTask {ledger.name}: {summary.state}, windows of {summary.task.window_length}"
     yield f"  {describe_receipt(summary)}"
     if summary.origin == "kafka" and ends and summary.state in ("running", "not started"):
         yield f"  Lag: {sum(lag(ledger, ends).values()):,} records"

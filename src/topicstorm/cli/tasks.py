@@ -31,16 +31,12 @@ def create(name: Name, task: TaskOptions, source: RedisOptions, webhook: Webhook
 @spread
 def list_tasks(source: RedisOptions) -> None:
     """Show each task and its state."""
-    from topicstorm.settings import format_duration
     from topicstorm.store.redis import RedisResults
     from topicstorm.store.tasks import Tasks
 
     client = source.client()
     summaries = [RedisResults(client, name).summary() for name in Tasks(client).names()]
-    rows = [
-        (s.task.name, s.state, s.task.tag or "", format_duration(s.task.window_seconds), s.used)
-        for s in summaries
-    ]
+    rows = [(s.task.name, s.state, s.task.tag or "", s.task.window_length, s.used) for s in summaries]
     typer.echo(table([("name", "state", "tag", "window", "posts"), *rows]) if rows else "There are no tasks.")
 
 

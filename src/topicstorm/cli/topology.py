@@ -22,7 +22,6 @@ def submit(
     ] = False,
 ) -> None:
     """Start the topology with a task, and return once it is active. A task that exists resumes."""
-    from topicstorm.settings import format_duration
     from topicstorm.sources.kafka import Broker
     from topicstorm.store.tasks import Tasks
     from topicstorm.storm import nimbus
@@ -44,7 +43,7 @@ def submit(
         record = Tasks(client).create_or_update(name, settings, deployment.topology_name)
         if webhook is not None:
             RedisOutbox(client, name).address(webhook)
-        typer.echo(f"The task {name} has windows of {format_duration(record.task.window_seconds)}.")
+        typer.echo(f"The task {name} has windows of {record.task.window_length}.")
     workers = running.workers if running else workers or WORKERS
     if not running:
         nimbus.submit(deployment, build_topology(workers), workers)

@@ -16,7 +16,7 @@ from topicstorm.engine.steering import Action
 from topicstorm.posts import Posts, stable_hashes
 from topicstorm.results import Receipt
 from topicstorm.settings import Task
-from topicstorm.windows.spans import window_starts
+from topicstorm.spans import window_starts
 
 FUTURE_TOLERANCE_MS = 10 * 60_000
 REMEMBERED_POSTS = 4_000_000

@@ -17,8 +17,8 @@ from topicstorm.mining.window import MiningState, mine_window
 from topicstorm.posts import Posts
 from topicstorm.results import Window
 from topicstorm.settings import Task
+from topicstorm.spans import window_end
 from topicstorm.windows.report import ReportState, tally
-from topicstorm.windows.spans import window_end
 
 MAX_LESSONS = 100  # A snapshot holds the classifier's state and up to this many lessons after it.
 

@@ -15,6 +15,7 @@ from topicstorm.store.base import Results
 class Evaluation(Struct, kw_only=True):
     posts: int
     rejected: int
+    window: str  # Its length, such as 1mo.
     window_seconds: int
     classification: Comparison | None  # None without enough labels.
     topics: TopicScores | None  # None without a window that has topics.
@@ -38,6 +39,7 @@ def evaluate(results: Results, miners: tuple[str, str]) -> Evaluation:
     return Evaluation(
         posts=summary.used,
         rejected=summary.rejected,
+        window=summary.task.window_length,
         window_seconds=summary.task.window_seconds,
         classification=compare_classifiers(summary.task, pl.concat(labelled)) if labelled else None,
         topics=mean_scores(windows) if windows else None,

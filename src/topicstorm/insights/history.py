@@ -7,10 +7,11 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from topicstorm.results import Window
+from topicstorm.settings import DAY, Task
+from topicstorm.spans import window_index
 
 Floats = NDArray[np.float32]
 
-DAY = 86400
 MAX_SEASON = 288
 MIN_DEPTH, MAX_DEPTH = 42, 300
 MAX_DORMANT = 100
@@ -51,8 +52,8 @@ class History(Struct, frozen=True):
     posts: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     totals: Floats = field(default_factory=lambda: np.zeros(0, np.float32))
 
-    def extended(self, window: Window, window_seconds: int) -> "History":
-        index, season = window.start // window_seconds, season_of(window_seconds)
+    def extended(self, window: Window, task: Task) -> "History":
+        index, season = window_index(task, window.start), season_of(task.window_seconds)
         depth = min(max(4 * season, MIN_DEPTH), MAX_DEPTH)
         roster = call_roster(self.ids, window)
         posts = np.full((len(roster.ids), depth), np.nan, np.float32)

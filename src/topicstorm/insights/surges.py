@@ -8,8 +8,10 @@ from typing import Final
 import numpy as np
 from msgspec import Struct, field
 
-from topicstorm.insights.history import DAY, Floats, call_roster
+from topicstorm.insights.history import Floats, call_roster
 from topicstorm.results import Surge, Window
+from topicstorm.settings import DAY, Task
+from topicstorm.spans import wall_seconds
 
 MEASURES: Final = ("texts", "authors")
 SLOTS = 96  # Of a day. Windows of a day have a slot for each day of the week.
@@ -37,7 +39,7 @@ class Baselines(Struct, frozen=True):
     wobble: Floats = field(default_factory=lambda: _none(2))  # Its relative variance beyond chance.
 
 
-def find_surges(before: Baselines, window: Window, window_seconds: int) -> tuple[Baselines, list[Surge]]:
+def find_surges(before: Baselines, window: Window, task: Task) -> tuple[Baselines, list[Surge]]:
     roster = call_roster(before.ids, window)
     after = Baselines(
         ids=roster.ids,
@@ -52,7 +54,7 @@ def find_surges(before: Baselines, window: Window, window_seconds: int) -> tuple
     born = _follow_lineage(before, after, window)[:, None]
     # Views of the window's own topics, through which `after` is updated.
     windows, level, lift, wobble = (a[:live] for a in (after.windows, after.level, after.lift, after.wobble))
-    usual = after.rhythm[:live, _slot(window.start, window_seconds)]
+    usual = after.rhythm[:live, _slot(wall_seconds(task, window.start), task.window_seconds)]
     counts = np.array([(topic.texts, topic.authors or 0) for topic in window.topics]) / window.sampled
     comparable = (level > 0) & (counts > 0) & ~born
 

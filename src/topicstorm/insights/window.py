@@ -28,8 +28,8 @@ def look_over_time(task: Task, state: InsightState, window: Window) -> tuple[Ins
         return state, replace(window, forecast_scores=state.forecasting.scores())
     if task.forecaster == "lstm" and not isinstance(state.forecasting.forecaster, Lstm):
         state = replace(state, forecasting=Forecasting(Lstm()))
-    history = state.history.extended(window, task.window_seconds)
-    baselines, surges = find_surges(state.baselines, window, task.window_seconds)
+    history = state.history.extended(window, task)
+    baselines, surges = find_surges(state.baselines, window, task)
     forecasting, forecasts = make_forecasts(state.forecasting, history)
     return InsightState(history, baselines, forecasting), replace(
         window,

@@ -15,16 +15,16 @@ from topicstorm.local.pace import Pace
 from topicstorm.local.pipeline import Pipeline
 from topicstorm.posts import Posts
 from topicstorm.results import Origin, Receipt, Summary, TaskState, Window
-from topicstorm.settings import MAX_WINDOW_SECONDS, Task, format_duration
+from topicstorm.settings import MAX_WINDOW_SECONDS, Task
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.ordering import SortedPosts, Tail, in_batches
 from topicstorm.sources.records import Batch
+from topicstorm.spans import window_start
 from topicstorm.store.base import Writer
 from topicstorm.store.checkpoint import Checkpoint
 from topicstorm.text.encoder import load_encoder
 from topicstorm.windows.clock import CLOCK_POSTS, PartitionClock, stream_time
 from topicstorm.windows.sizing import choose_window
-from topicstorm.windows.spans import window_start
 
 if TYPE_CHECKING:
     from topicstorm.alerts.webhook import MemoryOutbox
@@ -201,11 +201,13 @@ class Run:
     def _settle_window(self, posts: SortedPosts) -> None:
         summary = self.summary
         if posts.count and not posts.timed:
-            summary.task = summary.task.replace(window_seconds=MAX_WINDOW_SECONDS)
+            summary.task = summary.task.replace(
+                window_seconds=MAX_WINDOW_SECONDS, window_calendar=None, window_zone=None
+            )
             summary.notes.append("No post has a time, so they all share one window, dated 1970.")
         elif posts.count and not self._has_window:
-            summary.task = summary.task.replace(window_seconds=choose_window(posts.posts_by_minute))
-            length = format_duration(summary.task.window_seconds)
+            summary.task = choose_window(summary.task, posts.posts_by_minute)
+            length = summary.task.window_length
             summary.notes.append(f"Windows of {length} suit these posts. Choose another with --window.")
 
     def _start(self, origin: Origin) -> None:
@@ -217,7 +219,7 @@ class Run:
 
     def _announce(self, window: Window) -> None:
         if self._outbox:
-            self._outbox.add(self.summary.task.name, window)
+            self._outbox.add(self.summary.task, window)
 
     def _keep_up(self) -> None:
         if self._outbox:
@@ -246,8 +248,9 @@ def _continued(task: Task, settings: Mapping[str, Any]) -> Task:
     for name, value in settings.items():
         if name != "lateness_seconds" and value != (held := getattr(task, name)):
             option = "--" + {"muted": "mute"}.get(name, name).removesuffix("_seconds").replace("_", "-")
-            if name == "window_seconds":
-                made = f"{option} {format_duration(held)}, not {format_duration(value)}"
+            if name in ("window_seconds", "window_calendar"):
+                option = "--window"
+                made = f"{option} {task.window_length}, not {task.replace(**settings).window_length}"
             elif isinstance(value, list | dict) or name in ("start", "end") or held is None:
                 made = f"another {option}" if held else f"no {option}"
             else:

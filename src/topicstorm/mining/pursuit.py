@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 
 from topicstorm.mining.corpus import Corpus, TimedTopics
 from topicstorm.settings import Task
+from topicstorm.spans import window_end
 
 PIECE_CHARACTERS = 750
 LEAST_PIECES = 40  # A short stream is cut finer.
@@ -95,7 +96,8 @@ def mine(task: Task, corpus: Corpus, *, deflation: bool = False, autoregression:
 
 def _activity(task: Task, posts: pl.DataFrame, pieces: csr_array, sources: Matrix) -> NDArray[np.float32]:
     """Each source's mean in equal steps through the window. Where nobody speaks, it is at rest."""
-    elapsed = (posts["time"] - 1000 * posts["window"]).to_numpy() / (1000 * task.window_seconds)
+    start = posts["window"][0]
+    elapsed = (posts["time"].to_numpy() - 1000 * start) / (1000 * (window_end(task, start) - start))
     steps = np.clip((elapsed * ACTIVITY_STEPS).astype(np.int64), 0, ACTIVITY_STEPS - 1)
     members = csr_array((np.ones(len(steps)), (steps, np.arange(len(steps)))), (ACTIVITY_STEPS, len(steps)))
     weights = members @ pieces.T

@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
+from difflib import get_close_matches
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
+from zoneinfo import available_timezones
 
 import msgspec
 
 from topicstorm.classify.classifier import CLASSIFIERS
 from topicstorm.core.errors import UsageError, require_extra
 from topicstorm.core.plugins import find_component
-from topicstorm.settings import Task, parse_duration
+from topicstorm.settings import Task, parse_duration, parse_window
 from topicstorm.sources.times import parse_time
 from topicstorm.text.encoder import load_encoder, settle_encoder
 
-SETTINGS = tuple(name.removesuffix("_seconds") for name in Task.__struct_fields__)
+SETTINGS = tuple(
+    name.removesuffix("_seconds") for name in Task.__struct_fields__ if name != "window_calendar"
+)
 
 
 def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,16 +30,17 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     settings = {name: value for name, value in given.items() if value is not None}
     if unknown := settings.keys() - set(SETTINGS):
         raise UsageError(f"{min(unknown)} is not a setting. Choose from {', '.join(SETTINGS)}.")
-    for name, least in (("window", 1), ("lateness", 0)):
-        if (length := settings.pop(name, None)) is not None:
-            written = f"{length.total_seconds():.12g}s" if isinstance(length, timedelta) else str(length)
-            settings[f"{name}_seconds"] = parse_duration(written, name, least)
+    if "window" in settings:
+        settings |= parse_window(_written(settings.pop("window")))
+    if "lateness" in settings:
+        settings["lateness_seconds"] = parse_duration(_written(settings.pop("lateness")), "lateness", 0)
+    if "window_zone" in settings:
+        settings["window_zone"] = _zone(str(settings["window_zone"]))
     for name in settings.keys() & {"start", "end"}:
         value = settings[name]
         try:
-            settings[name] = (
-                parse_time(value.isoformat() if isinstance(value, datetime) else str(value)) // 1000
-            )
+            written = value.isoformat() if isinstance(value, datetime) else str(value)
+            settings[name] = parse_time(written, settings.get("window_zone")) // 1000
         except ValueError as error:
             raise UsageError(f"{name}: {error}") from None
     if (ontology := settings.get("ontology")) is not None:
@@ -66,3 +71,18 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     if task.encoder is not None:
         load_encoder(task.encoder)
     return {name: getattr(task, name) for name in settings}
+
+
+def _written(length: object) -> str:
+    return f"{length.total_seconds():.12g}s" if isinstance(length, timedelta) else str(length)
+
+
+def _zone(written: str) -> str | None:
+    """Its name as the time zone database spells it. None for UTC."""
+    zones = {name.lower(): name for name in available_timezones() - {"localtime", "Factory"}}
+    if (folded := written.strip().lower().replace(" ", "_")) in zones:
+        return None if folded == "utc" else zones[folded]
+    by_city = {name.rpartition("/")[2]: zones[name] for name in sorted(zones)}
+    close = get_close_matches(folded.rpartition("/")[2], by_city, 1, 0.8)
+    example = by_city[close[0]] if close else "Europe/Paris"
+    raise UsageError(f"window_zone is {written!r}. Give a zone's IANA name, such as {example}.")

@@ -49,9 +49,9 @@ class _Spelling(NamedTuple):
     minutes_east: int | None  # None where it names no zone.
 
 
-def parse_time(value: str | float) -> int:
-    """Milliseconds since the epoch. A time with no zone is UTC."""
-    times, problems = parse_times(pl.Series([str(value)]))
+def parse_time(value: str | float, zone: str | None = None) -> int:
+    """Milliseconds since the epoch. A time that names no zone is in `zone`, or else UTC."""
+    times, problems = parse_times(pl.Series([str(value)]), zone=zone)
     if times[0] is None:
         raise ValueError(problems.get(0) or _problem("", None))
     return int(times[0])

@@ -13,7 +13,7 @@ from redis import Redis
 
 from topicstorm.core.errors import UsageError
 from topicstorm.results import FORMAT_VERSION, Origin, TaskState
-from topicstorm.settings import Task, format_duration
+from topicstorm.settings import Task
 from topicstorm.store.base import require_known_format
 from topicstorm.store.keys import TASKS, Keys
 
@@ -21,6 +21,8 @@ MAX_TASKS = 100
 # What is stored would mean something else if one of these changed.
 FIXED = (
     "window_seconds",
+    "window_calendar",
+    "window_zone",
     "tag",
     "start",
     "cleaner",
@@ -101,8 +103,10 @@ class Tasks:
                 raise UsageError(f"The task {name!r} is {record.state}, for good. {remedy}")
             for setting in FIXED:
                 if settings.get(setting, was := getattr(record.task, setting)) != was:
-                    is_window = setting == "window_seconds"
-                    shown = f"windows of {format_duration(was)}" if is_window else f"the {setting} {was!r}"
+                    is_window = setting in ("window_seconds", "window_calendar")
+                    shown = (
+                        f"windows of {record.task.window_length}" if is_window else f"the {setting} {was!r}"
+                    )
                     raise UsageError(f"The task {name!r} has {shown}, which cannot change. {remedy}")
             return replace(record, task=record.task.replace(**settings))
 

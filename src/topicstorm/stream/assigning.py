@@ -1,6 +1,7 @@
 """Giving every post of a mined window its topic. Several processes share the window's slices."""
 
 from topicstorm.posts import UNANSWERED
+from topicstorm.spans import window_index
 from topicstorm.store import retention
 from topicstorm.stream.ledger import Ledger, View
 from topicstorm.stream.ledger.inboxes import MinedWindow, read_inbox
@@ -22,7 +23,7 @@ class Assigner:
             if (view.era, attempt) in self._finished:
                 continue
             mined, done = self._windows.read(attempt)
-            turn = attempt.start // view.task.window_seconds  # So that small windows go to each in turn.
+            turn = window_index(view.task, attempt.start)  # So that small windows go to each in turn.
             for index in range(len(mined.slices)):
                 if (index + turn) % self._count == self._index and index not in done:
                     self._assign(view, attempt, mined, index)

@@ -8,12 +8,12 @@ from msgspec.structs import replace
 
 from topicstorm.engine.closing import PAUSE_MS, Due, windows_due
 from topicstorm.settings import Task
+from topicstorm.spans import window_end, window_start
 from topicstorm.store.retention import window_limit
 from topicstorm.store.tasks import TaskRecord, Tasks
 from topicstorm.stream.ledger import Ledger, Position, now_ms
 from topicstorm.stream.ledger.closings import Closings
 from topicstorm.windows.clock import MAJORITY, PartitionClock, ended_windows, stream_time
-from topicstorm.windows.spans import window_end, window_start
 
 # Posts in no order of time open windows and close none. Past either limit, the earliest is closed.
 MAX_OPEN_WINDOWS = 50_000

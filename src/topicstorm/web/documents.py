@@ -28,6 +28,7 @@ class Outline(Struct, kw_only=True):
     """As much of a window as it takes to draw and search a long history. Continuations are left out."""
 
     window: datetime
+    end: datetime | None
     posts: int
     assigned: int
     classes: dict[str, int]

@@ -6,7 +6,7 @@ from statistics import median_low
 from msgspec import Struct
 
 from topicstorm.settings import Task
-from topicstorm.windows.spans import window_end
+from topicstorm.spans import window_end
 
 CLOCK_POSTS = 31
 MAJORITY = CLOCK_POSTS // 2 + 1

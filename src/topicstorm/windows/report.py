@@ -24,6 +24,7 @@ from topicstorm.mining.model import TopicModel, assign_topics
 from topicstorm.posts import Posts
 from topicstorm.results import Event, KeywordSet, Relation, Surge, Topic, Window
 from topicstorm.settings import Task
+from topicstorm.spans import window_end
 
 _TALLIED = ["time", "fingerprint", "author", "class"]
 
@@ -82,9 +83,11 @@ def report_window(
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = count_topics(described, ids, tallied, sampled)
     classes = Counter[str](dict(tallied.group_by("class").len().drop_nulls().iter_rows()))
-    stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * task.window_seconds) * 1000).any()
+    end = window_end(task, start)
+    stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * (end - start)) * 1000).any()
     window = Window(
         window=datetime.fromtimestamp(start, UTC),
+        end=datetime.fromtimestamp(end, UTC),
         posts=total,
         texts=tallied["fingerprint"].n_unique(),
         authors=tallied["author"].drop_nulls().n_unique() or None,

@@ -1,23 +1,28 @@
 """Choosing a window that suits a finite input."""
 
-from collections import Counter
 from collections.abc import Mapping
 
-from topicstorm.settings import parse_duration
+import numpy as np
 
-CANDIDATES = [parse_duration(text) for text in ("1m", "5m", "15m", "1h", "6h", "1d", "7d", "30d", "365d")]
+from topicstorm.settings import Task, parse_window
+from topicstorm.spans import window_starts
+
+CANDIDATES = ("1m", "5m", "15m", "1h", "6h", "1d", "1w", "1mo", "3mo", "12mo")
 MOST_WINDOWS = 100
+FULL_MONTH = 200
 
 
-def choose_window(posts_by_minute: Mapping[int, int]) -> int:
+def choose_window(task: Task, posts_by_minute: Mapping[int, int]) -> Task:
     """The shortest that gives few enough windows to read, with most posts in one full enough to mine well."""
-    total = sum(posts_by_minute.values())
+    times = 60_000 * np.fromiter(posts_by_minute, np.int64)
+    posts = np.fromiter(posts_by_minute.values(), np.int64)
+    total = int(posts.sum())
     enough = min(max(total // 10, 200), 1000, total)
-    for seconds in CANDIDATES:
-        sizes: Counter[int] = Counter()
-        for minute, posts in posts_by_minute.items():
-            sizes[minute * 60 // seconds] += posts
-        full = [size for size in sizes.values() if size >= enough]
-        if len(full) <= MOST_WINDOWS and 4 * sum(full) >= 3 * total:
-            return seconds
-    return CANDIDATES[-1]
+    for length in CANDIDATES:
+        task = task.replace(**parse_window(length))
+        sizes = np.bincount(np.unique(window_starts(task, times), return_inverse=True)[1], posts)
+        # Months are what people report on, so they need not be as full.
+        full = sizes[sizes >= (min(enough, FULL_MONTH) if task.window_calendar == "month" else enough)]
+        if len(full) <= MOST_WINDOWS and 4 * full.sum() >= 3 * total:
+            break
+    return task

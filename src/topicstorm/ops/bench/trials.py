@@ -89,7 +89,9 @@ class _Rig:
         topology, tasks = self._broker.deployment.topology_name, Tasks(self._client)
         name = f"{topology}-{secrets.token_hex(2)}"
         length = WINDOW_SECONDS * window_posts // WINDOW_POSTS
-        tasks.create(self._task.replace(name=name, window_seconds=length), topology=topology)
+        tasks.create(
+            self._task.replace(name=name, window_seconds=length, window_calendar=None), topology=topology
+        )
         try:
             yield Ledger(self._client, name)
         finally:

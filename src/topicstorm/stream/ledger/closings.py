@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from topicstorm.spans import window_end
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger.measures import add_cpu, cpu_lap
 from topicstorm.stream.ledger.task import Ledger, Overtaken, View, now_ms
-from topicstorm.windows.spans import window_end
 
 
 class Closings:

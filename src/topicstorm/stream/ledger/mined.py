@@ -110,7 +110,7 @@ class MinedWindows:
             *retention.put_window(keys, without_examples(window, ledger.results.deleted())),
             *(self._counting_unkept(assigned) if is_open else [retention.revise(keys)]),
             ("HSET", keys.posts(start), TOPIC_IDS, json.encode(ids)),
-            *RedisOutbox(self._client, ledger.name).additions(news),
+            *RedisOutbox(self._client, ledger.name).additions(view.task, news),
             ("LPOP", keys.mined),
             *(("HDEL", key, start) for key in (keys.open_windows, keys.closed_at)),
             *(

@@ -5,13 +5,14 @@ from typing import Any
 from topicstorm.alerts.messages import encode_alerts
 from topicstorm.alerts.webhook import MAX_WAITING
 from topicstorm.results import Window
+from topicstorm.settings import Task
 from topicstorm.store.keys import Keys
 from topicstorm.store.retention import Commands
 
 
 class RedisOutbox:
     def __init__(self, client: Any, task: str) -> None:
-        self._client, self._task, self._keys = client, task, Keys(task)
+        self._client, self._keys = client, Keys(task)
 
     def address(self, url: str) -> None:
         """Send alerts there from now on, those that are waiting too. An empty URL ends them."""
@@ -20,8 +21,8 @@ class RedisOutbox:
         else:
             self._client.delete(self._keys.webhook, self._keys.outbox)
 
-    def additions(self, window: Window) -> Commands:
-        if not (self._client.exists(self._keys.webhook) and (alerts := encode_alerts(self._task, window))):
+    def additions(self, task: Task, window: Window) -> Commands:
+        if not (self._client.exists(self._keys.webhook) and (alerts := encode_alerts(task, window))):
             return []
         return [("RPUSH", self._keys.outbox, *alerts), ("LTRIM", self._keys.outbox, -MAX_WAITING, -1)]
 

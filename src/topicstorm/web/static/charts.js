@@ -1,7 +1,7 @@
 // Charts, drawn by plotly.js, which is loaded when the first one is needed.
 
 import { h } from "./dom.js";
-import { iso } from "./format.js";
+import { wall } from "./format.js";
 
 const drawn = new Map(); // By key. A chart that is drawn again keeps its element, and so does not flicker.
 let pending = [];
@@ -21,7 +21,7 @@ export function loadLibrary() {
 /** plotly.js reads tags in a label. */
 export const literal = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 export const ink = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-export const date = (time) => iso(time).slice(0, -1);
+export const date = wall;
 
 /** An element that `drawCharts` fills once it is in the page. */
 export function chart(key, traces, { height = 260, xaxis, yaxis, ...layout } = {}, onPoint) {
@@ -69,7 +69,7 @@ export function volumes({ step }, windows, value, colour, name = "") {
   // Steps drop to nothing where windows are missing.
   const points = windows.flatMap((window, index) => {
     const next = windows[index + 1]?.start;
-    const gap = next > window.start + step ? [...new Set([window.start + step, next - step])] : [];
+    const gap = next > window.start + 1.5 * step ? [...new Set([window.start + step, next - step])] : [];
     return [[window.start, value(window)], ...gap.map((start) => [start, 0])];
   });
   return {

@@ -2,7 +2,7 @@
 
 import { date, ink } from "./charts.js";
 import { h } from "./dom.js";
-import { number } from "./format.js";
+import { number, stepped } from "./format.js";
 
 const ARROWS = { rising: "↗", falling: "↘", fluctuating: "↔" };
 
@@ -10,7 +10,7 @@ export const direction = (name) =>
   name ? h("span.direction", { "data-direction": name }, `${ARROWS[name]} ${name}`) : h("small.direction", {}, "too new");
 
 export function forecastTraces(model, window, forecast) {
-  const x = forecast.posts.map((_, index) => date(window.start + (index + 1) * model.step));
+  const x = forecast.posts.map((_, index) => date(stepped(model.summary.task, window.start, index + 1)));
   const colour = model.colour(forecast.topic);
   const edge = { x, mode: "lines", line: { width: 0 }, hoverinfo: "skip" };
   return [
@@ -36,7 +36,7 @@ export function surgeTrace(id, windows) {
 
 /** From the pursuit miner: a topic's strength through one window. */
 export function activityTrace(model, window, topic) {
-  const step = model.step / topic.activity.length;
+  const step = (stepped(model.summary.task, window.start, 1) - window.start) / topic.activity.length;
   return {
     x: topic.activity.map((_, index) => date(window.start + (index + 0.5) * step)), y: topic.activity,
     mode: "lines", line: { color: model.colour(topic.topic), width: 1.5 }, hovertemplate: "%{y:.1f} σ<extra></extra>",

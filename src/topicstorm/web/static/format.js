@@ -1,4 +1,4 @@
-// Numbers and times. Times are in seconds and shown in UTC, to which windows are aligned.
+// Numbers and times. Times are in seconds and shown in the task's zone, to which windows are aligned.
 
 const whole = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
@@ -13,12 +13,28 @@ export const count = (value, noun, plural = `${noun}s`) => `${number(value)} ${v
 export const seconds = (time) => Date.parse(time) / 1000;
 export const iso = (time) => new Date(time * 1000).toISOString().replace(".000", "");
 
+let zone = null;
+
+/** Show times in this IANA zone from now on. Null is UTC. */
+export function useZone(name) {
+  if ((name ?? undefined) === zone?.name) return;
+  zone = name ? { name, offsets: new Intl.DateTimeFormat("en", { timeZone: name, timeZoneName: "longOffset" }) } : null;
+}
+
+export const zoneName = () => zone?.name ?? "UTC";
+
+/** What the zone's clocks show at this time, in ISO 8601 with no zone. */
+export function wall(time) {
+  const [, sign, hours = 0, minutes = 0] = zone?.offsets.format(time * 1000).match(/GMT([-+])(\d\d):(\d\d)/) ?? [];
+  return iso(time + (sign === "-" ? -60 : 60) * (60 * hours + Number(minutes))).slice(0, -1);
+}
+
 export function day(time, withYear = true) {
-  const date = new Date(time * 1000);
+  const date = new Date(`${wall(time)}Z`);
   return `${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]}${withYear ? ` ${date.getUTCFullYear()}` : ""}`;
 }
 
-export const clock = (time, step) => iso(time).slice(11, step % 60 ? 19 : 16);
+export const clock = (time, step) => wall(time).slice(11, step % 60 ? 19 : 16);
 
 /** As exactly as steps of `step` seconds need. */
 export const moment = (time, step = 1, withYear = true) =>
@@ -27,6 +43,23 @@ export const moment = (time, step = 1, withYear = true) =>
 export function duration(length) {
   const [unit, size] = Object.entries({ d: 86400, h: 3600, m: 60, s: 1 }).find(([, size]) => length % size === 0);
   return `${length / size}${unit}`;
+}
+
+/** The length of `number` of a task's windows, as people write it. */
+export function windowLength({ window_seconds: length, window_calendar: calendar }, number = 1) {
+  if (!calendar) return duration(number * length);
+  return calendar === "week" ? `${(number * length) / (7 * 86400)}w` : `${(number * length) / (30 * 86400)}mo`;
+}
+
+/** The start of the window that is `by` windows on. Months and days differ in length. */
+export function stepped({ window_seconds: length, window_calendar: calendar }, start, by) {
+  const shown = (time) => seconds(`${wall(time)}Z`);
+  if (length <= 3600) return start + by * length;
+  const date = new Date(shown(start) * 1000);
+  if (calendar === "month") date.setUTCMonth(date.getUTCMonth() + (by * length) / (30 * 86400));
+  const target = date.getTime() / 1000 + (calendar === "month" ? 0 : by * length);
+  const guess = start + target - shown(start);
+  return guess + target - shown(guess);
 }
 
 export const sum = (items, value = (item) => item) => items.reduce((total, item) => total + value(item), 0);

@@ -2,7 +2,7 @@
 
 import { chart, date, ink, volumes } from "./charts.js";
 import { h } from "./dom.js";
-import { count, duration, moment, number, percent, seconds, sum } from "./format.js";
+import { count, moment, number, percent, seconds, sum, windowLength } from "./format.js";
 import { card, note, some, stats, table, text } from "./parts.js";
 import { source } from "./source.js";
 
@@ -31,8 +31,8 @@ export async function health(page) {
     h("div.halves", {},
       h("div.stack", {}, failures(page, errors), rejected(page, rejections, summary.rejected), isLive && throughput(model), coverage(model)),
       card("Task", null, table(["Setting", "Value"], [
-        ["state", summary.state], ["last read", when(summary.updated)], ["watermark", when(summary.watermark)], ["window", duration(model.step)],
-        ...Object.entries(summary.task).filter(([name, value]) => name !== "window_seconds" && value != null && typeof value !== "object")
+        ["state", summary.state], ["last read", when(summary.updated)], ["watermark", when(summary.watermark)], ["window", windowLength(summary.task)],
+        ...Object.entries(summary.task).filter(([name, value]) => !["window_seconds", "window_calendar"].includes(name) && value != null && typeof value !== "object")
           .map(([name, value]) => [name.replaceAll("_", " "), text(TIMES.includes(name) ? moment(value) : String(value))]),
       ]))));
 }

@@ -11,7 +11,7 @@ export function columnsOf(windows, open, step) {
   ];
   for (const column of known) {
     const last = columns.at(-1)?.start;
-    const missing = (column.start - last) / step - 1;
+    const missing = Math.round((column.start - last) / step) - 1;
     if (missing < 0) continue; // It closed after the summary was written.
     if (missing > 0) columns.push({ start: last + step, missing, mark: "missing" });
     columns.push(column);

@@ -1,7 +1,7 @@
 // Tasks: list, create, stop and delete.
 
 import { dialog, h } from "./dom.js";
-import { duration, moment, number, seconds } from "./format.js";
+import { moment, number, seconds, windowLength } from "./format.js";
 import { badge, card, empty, field, note, table, text } from "./parts.js";
 import { source } from "./source.js";
 import { button } from "./steer.js";
@@ -9,7 +9,7 @@ import { button } from "./steer.js";
 // Each is a setting's name, its label, what it is when left empty, and its kind of input.
 const MAIN = [
   ["name", "Name", ""], ["tag", "Tag", "every post"], ["window", "Window", "15m"], ["topics", "Topics", "found from the data", "number"],
-  ["start", "Start (UTC)", "", "datetime-local"], ["end", "End (UTC)", "", "datetime-local"],
+  ["start", "Start (UTC, or the window zone)", "", "datetime-local"], ["end", "End", "", "datetime-local"],
 ];
 
 export async function tasks(page) {
@@ -18,7 +18,7 @@ export async function tasks(page) {
   if (!all.length) return empty("There are no tasks yet", "A task takes the posts with its tag, and mines them window by window.", h("br"), h("br"), add);
   return card("Tasks", add, table(["Name", "State", "~Tag", "~Window", "~Miner", ">Posts", ">~Last read", ">~Errors", ">"], all.map(({ task, state, used, updated, errors }) => [
     h("a", { href: `#/${task.name}/changes` }, h("strong", {}, task.name)), badge(state), task.tag ? text(task.tag) : h("small", {}, "every post"),
-    duration(task.window_seconds), task.miner, number(used), updated ? moment(seconds(updated)) : "–",
+    windowLength(task), task.miner, number(used), updated ? moment(seconds(updated)) : "–",
     errors ? h("a.bad", { href: `#/${task.name}/health` }, number(errors)) : "0",
     h("div.row.end.nowrap", {},
       ["running", "not started"].includes(state) && button("Stop", () => stop(page, task.name), { "aria-label": `Stop ${task.name}` }),
