@@ -1,7 +1,7 @@
 """A batch of posts: a Polars frame to which each stage adds columns. They are all listed here."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -43,6 +43,7 @@ STORED = pl.Schema(
         "hashtags": pl.List(pl.String),
         "class": pl.String(),
         "confidence": pl.Float32(),
+        "groups": pl.List(pl.String),  # Its value in each of the task's `by` columns. Null without any.
         **ANSWERS,
     }
 )
@@ -54,6 +55,18 @@ WAITING = [*UNANSWERED, *FOR_MINING]
 # A term is the 64-bit hash of a stem. Its two lowest bits give its kind.
 WORD, HASHTAG, EMOJI = range(3)
 KIND_MASK = 3
+
+
+def group_columns(by: Sequence[str]) -> list[pl.Expr]:
+    """`groups` as the columns that they came from."""
+    return [pl.col("groups").list.get(place, null_on_oob=True).alias(name) for place, name in enumerate(by)]
+
+
+def with_groups(posts: Posts) -> Posts:
+    """Posts read without --by have no such column, and nor have those of format 1."""
+    if "groups" in posts:
+        return posts
+    return posts.hstack([pl.Series("groups", dtype=STORED["groups"]).clear(len(posts))])
 
 
 def stable_hash(text: str) -> int:

@@ -14,11 +14,29 @@ EventKind = Literal["birth", "continuation", "merge", "split", "death"]
 Direction = Literal["rising", "falling", "fluctuating"]
 TaskState = Literal["not started", "running", "stopped", "completed"]
 Origin = Literal["files", "live", "kafka"]  # `run`, `run --follow`, or the topology.
+Flag = Literal["flood", "campaign"]  # Most of a topic's posts are copies, or one account's.
+Groups = dict[str, dict[str, int]]  # Posts by column and value, largest first.
 
 
 class Example(Struct):
     id: str
     text: str
+
+
+class Author(Struct):
+    author: str
+    posts: int
+    id: str  # Of one of those posts. Deleting it takes the author off the list.
+
+
+class Flood(Struct, kw_only=True):
+    """One text, posted many times in a window with only its links, numbers or mentions changed."""
+
+    fingerprint: str  # The same in every window.
+    posts: int
+    authors: int | None
+    topic: str | None
+    example: Example | None
 
 
 class Topic(Struct, kw_only=True):
@@ -38,6 +56,11 @@ class Topic(Struct, kw_only=True):
     activity: list[float] = []
     theme: str | None = None
     headline: Example | None = None  # The post that tells it best.
+    groups: Groups = {}
+    top_authors: list[Author] = []  # Up to five, each with two posts or more.
+    concentration: float | None = None  # The share of its posts that its five busiest authors wrote.
+    copies: float = 1  # How many of its posts have the same text as the average one of them.
+    flag: Flag | None = None
 
 
 class Theme(Struct, kw_only=True):
@@ -147,6 +170,8 @@ class Window(Struct, kw_only=True):
     authors: int | None
     assigned: int
     classes: dict[str, int]
+    groups: Groups = {}
+    floods: list[Flood] = []  # Largest first.
     thin: bool  # Too few posts to mine, so lineage passes over it.
     partial: bool = False  # It closed before any post had passed its end, so more posts reopen it.
     sampled: float = 1.0  # Under 1: the share of its posts that was kept, so its volumes are estimates.

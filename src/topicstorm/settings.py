@@ -14,6 +14,7 @@ DAY = 86400
 WEEK, MONTH = 7 * DAY, 30 * DAY
 MAX_WINDOW_SECONDS = 3660 * DAY
 MAX_TOPICS = 1000
+MAX_BREAKDOWNS = 10
 _UNITS = {"d": DAY, "h": 3600, "m": 60, "s": 1}
 _CALENDARS = {"week": ("w", WEEK), "month": ("mo", MONTH)}
 
@@ -44,6 +45,7 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     encoder: str | None = None  # A sentence encoder for mining: minilm, a hub model or a folder.
     min_count: int | None = None  # Mining ignores the words that a window's texts use fewer times,
     low_tfidf: float | None = None  # and this share of the rest, lowest TF-IDF first.
+    by: list[str] = []  # The columns or JSON paths to break topics down by.
     ontology: Ontology = {}
     rejected_hashtags: list[str] = []  # Never learned as hybrid hashtags. Case-folded, without "#".
     muted: list[str] = []  # Words and hashtags that mining ignores.
@@ -72,6 +74,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
         require(self.forecaster in ("blend", "lstm"), "forecaster", "Choose from blend, lstm.")
         require(self.min_count is None or 2 <= self.min_count <= 10**6, "min_count", "Give 2 to 1000000.")
         require(self.low_tfidf is None or 0 <= self.low_tfidf < 1, "low_tfidf", "Give a share, such as 0.1.")
+        is_plain = len(set(self.by)) == len(self.by) and all(0 < len(column) <= 200 for column in self.by)
+        require(
+            is_plain and len(self.by) <= MAX_BREAKDOWNS,
+            "by",
+            f"Name up to {MAX_BREAKDOWNS} columns, each once.",
+        )
         require(self.keep_windows > 0, "keep_windows", "Give 1 or more.")
         require(0 < self.keep_posts_mb < 1e7, "keep_posts_mb", "Give a number of megabytes above 0.")
         for field, value in (("alpha", self.alpha), ("beta", self.beta)):

@@ -27,14 +27,19 @@ def produce(
     cluster: ClusterOptions,
     rate: Annotated[float | None, Option(help="Posts a second.", show_default="as fast as it can")] = None,
     tag: Annotated[str | None, Option(help="Give this tag to the posts that have none.")] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(help="Send this column too. Repeatable.", show_default="the tasks' --by", metavar="COLUMN"),
+    ] = None,
     follow: FollowOption = False,
 ) -> None:
     """Send posts to Kafka, oldest first."""
     import polars as pl
+    from msgspec.structs import replace
 
     from topicstorm.sources.kafka import Broker, encode_deletions
     from topicstorm.sources.ordering import SortedPosts
-    from topicstorm.stream.producing import LateCounter, send_posts, without_places
+    from topicstorm.stream.producing import LateCounter, columns_wanted, send_posts, without_places
 
     if rate is not None and not rate > 0:
         raise UsageError(f"--rate is {rate}. Give a number of posts a second above 0.")
@@ -42,7 +47,9 @@ def produce(
     deployment, counts = cluster.deployment(), {"sent": 0, "skipped": 0, "rejected": 0}
     with ExitStack() as stack:
         interrupted = stack.enter_context(catch_interruption()) if live else lambda: False
-        batches = open_input(files, reading.read_options(), live, interrupted)
+        columns = tuple(dict.fromkeys(by or columns_wanted(deployment)))
+        options = replace(reading.read_options(), by=columns, by_is_optional=not by)
+        batches = open_input(files, options, live, interrupted)
         broker, progress = stack.enter_context(Broker(deployment)), stack.enter_context(show_progress())
         broker.create_topics()
         total, deletions = None, []
@@ -77,7 +84,7 @@ def produce(
         is_pipe = live or (files == ["-"] and not ordered.timed)
         identified = (without_places(posts, files[0]) for posts in parts) if is_pipe else parts
         tagged = (posts.with_columns(pl.col("tag").fill_null(pl.lit(tag))) for posts in identified)
-        for posts in send_posts(broker, map(late.count, tagged), rate):
+        for posts in send_posts(broker, map(late.count, tagged), rate, columns):
             counts["sent"] += len(posts)
             progress("Sending", counts["sent"], total)
         send_deletions()

@@ -66,6 +66,10 @@ class TaskOptions:
         _setting("How long a stream's window waits for delayed posts.", "a tenth of it, up to 1m", "LENGTH"),
     ] = None
     topics: Annotated[int | None, _setting("Topics in a window.", "found from the data")] = None
+    by: Annotated[
+        list[str] | None,
+        _setting("Break topics down by a column or JSON path. Repeatable.", metavar="COLUMN"),
+    ] = None
     ontology: Annotated[Path | None, _setting("Classes and their seeds, in YAML or JSON.")] = None
     miner: Annotated[str | None, _setting("How topics are mined.", "lda", "NAME")] = None
     encoder: Annotated[
@@ -94,7 +98,7 @@ class TaskOptions:
         from topicstorm.sources.task_options import parse_settings
 
         given = dict(vars(self))
-        return parse_settings({"muted": given.pop("mute") or None, **given})
+        return parse_settings({"muted": given.pop("mute") or None, **given, "by": self.by or None})
 
 
 @dataclass

@@ -13,7 +13,7 @@ from topicstorm.classify.classifier import Classifier, Lesson
 from topicstorm.classify.seeds import mark_seeds
 from topicstorm.core.plugins import load_component
 from topicstorm.engine.steering import Action
-from topicstorm.posts import Posts, stable_hashes
+from topicstorm.posts import Posts, stable_hashes, with_groups
 from topicstorm.results import Receipt
 from topicstorm.settings import Task
 from topicstorm.spans import window_starts
@@ -45,7 +45,7 @@ def select_posts(task: Task, posts: Posts) -> Posts:
     windows = window_starts(task, posts["time"].to_numpy())
     identities = (posts["id"] + "\0" + posts["text"]).cast(pl.Binary).to_list()
     hashes = np.fromiter(map(xxh3_64_intdigest, identities), np.uint64, len(posts))
-    return posts.with_columns(window=windows, key=hashes ^ windows.view(np.uint64))
+    return with_groups(posts).with_columns(window=windows, key=hashes ^ windows.view(np.uint64))
 
 
 def clean_posts(task: Task, posts: Posts) -> Posts:

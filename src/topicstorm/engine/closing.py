@@ -12,7 +12,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from topicstorm.mining.model import TopicModel
-from topicstorm.posts import ANSWERS, UNANSWERED, Posts
+from topicstorm.posts import ANSWERS, UNANSWERED, Posts, with_groups
 from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.windows.clock import ended_windows
@@ -81,11 +81,11 @@ def answers(ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
 
 
 def with_answers(posts: Posts, ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:
-    return posts[UNANSWERED].hstack(answers(ids, themes, tallied))
+    return with_groups(posts)[UNANSWERED].hstack(answers(ids, themes, tallied))
 
 
 def without_answers(posts: Posts) -> Posts:
-    return posts[UNANSWERED].hstack(_NO_ANSWERS.clear(len(posts)))
+    return with_groups(posts)[UNANSWERED].hstack(_NO_ANSWERS.clear(len(posts)))
 
 
 def not_yet_told(window: Window, told: Collection[str]) -> tuple[Window, list[str]]:

@@ -11,6 +11,7 @@ from topicstorm.engine.closing import with_answers, without_answers
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts
 from topicstorm.results import Topic, Window
+from topicstorm.windows.counts import add_groups, by_size, count_groups
 from topicstorm.windows.report import tally
 
 KEPT_MODELS = 48
@@ -40,23 +41,29 @@ def answer_late(kept: KeptModel | None, posts: Posts) -> Posts:
 def add_volumes(window: Window, answered: Posts) -> Window:
     """Counts of distinct texts and authors stay, as lower bounds."""
     by_topic = answered.select("topic", "class").partition_by("topic", as_dict=True)
+    groups, topic_groups = count_groups(list(window.groups), answered, "topic", known=window.groups)
     by_theme = Counter(answered["theme"].to_list())
 
     def grown(topic: Topic) -> Topic:
         if (posts := by_topic.get((topic.topic,))) is None:
             return topic
-        return replace(topic, posts=topic.posts + len(posts), classes=_with_classes(topic.classes, posts))
+        return replace(
+            topic,
+            posts=topic.posts + len(posts),
+            classes=_with_classes(topic.classes, posts),
+            groups=add_groups(topic.groups, topic_groups[topic.topic]),
+        )
 
     return replace(
         window,
         posts=window.posts + len(answered),
         assigned=window.assigned + answered["topic"].count(),
         classes=_with_classes(window.classes, answered),
+        groups=add_groups(window.groups, groups),
         topics=list(map(grown, window.topics)),
         themes=[replace(theme, posts=theme.posts + by_theme[theme.theme]) for theme in window.themes],
     )
 
 
 def _with_classes(volumes: dict[str, int], posts: Posts) -> dict[str, int]:
-    added = Counter(volumes) + Counter(posts["class"].drop_nulls().to_list())
-    return dict(sorted(added.items(), key=lambda item: (-item[1], item[0])))
+    return by_size(Counter(volumes) + Counter(posts["class"].drop_nulls().to_list()))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.core.errors import TopicstormError, UsageError
@@ -74,7 +74,8 @@ class Run:
         else:
             self.summary = Summary(task=Task(**settings), origin="files", state="not started", revision="")
             self._position = _Position(self.summary)
-        self.reading = self._position.reading = self._position.reading.overridden(reading or ReadOptions())
+        reading = structs.replace(reading or ReadOptions(), by=tuple(self.summary.task.by))
+        self.reading = self._position.reading = self._position.reading.overridden(reading)
         self.cursor = self._position.cursor
         self._saving = Pace(SAVE_SECONDS, 10)
         self._committed: int | None = None  # How many records had been read at the last commit.

@@ -9,6 +9,7 @@ import polars as pl
 from topicstorm.core.errors import UsageError
 from topicstorm.posts import READ, Posts
 from topicstorm.results import Rejection
+from topicstorm.sources.groups import gather_groups
 from topicstorm.sources.limits import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, QUOTED_BYTES
 from topicstorm.sources.options import DateOrder, ReadOptions
 from topicstorm.sources.times import date_orders, parse_times, tweet_times
@@ -20,7 +21,10 @@ _SHORT_FIELDS = ("id", "label", "author", "lang", "tag")
 
 @dataclass(frozen=True)
 class Batch:
-    """What some records held. `posts` has the READ columns, with a null time where none was given."""
+    """What some records held. `posts` has the READ columns, with a null time where none was given.
+
+    With --by, it also has `groups`.
+    """
 
     posts: Posts
     origins: list[int] = field(default_factory=list)  # The position of each post's record.
@@ -46,7 +50,9 @@ class Draft:
     tweet_ids: bool = False  # They may give the times that are missing.
 
 
-def finish(draft: Draft, order: DateOrder | None = None, zone: str | None = None) -> Batch:
+def finish(
+    draft: Draft, order: DateOrder | None = None, zone: str | None = None, by: Sequence[str] = ()
+) -> Batch:
     posts, origins = draft.posts, draft.origins
     times, unreadable = parse_times(posts["time"], order, zone)
     bad = {row: f"its time {reason}" for row, reason in unreadable.items()}
@@ -71,7 +77,9 @@ def finish(draft: Draft, order: DateOrder | None = None, zone: str | None = None
         columns["id"] = (
             places if len(places) == len(posts) else columns["id"].clone().scatter(unnamed, places)
         )
-    posts = pl.DataFrame({name: columns[name] for name in READ})
+    posts = pl.DataFrame(
+        {name: columns[name] for name in READ} | ({"groups": gather_groups(posts, by)} if by else {})
+    )
     problems = draft.problems | {origins[row]: reason for row, reason in bad.items()}
     if bad:
         posts = posts.filter(~pl.int_range(pl.len()).is_in(list(bad)))
@@ -109,7 +117,7 @@ def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "Rounde
             )
         order = options.date_order or next(filter(None, seen), None)
         if order or not seen:
-            yield from (finish(waiting, order, options.timezone) for waiting in held)
+            yield from (finish(waiting, order, options.timezone, options.by) for waiting in held)
             held = []
         elif sum(waiting.posts.estimated_size() for waiting in held) > HELD_BYTES:
             break

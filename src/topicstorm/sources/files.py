@@ -22,6 +22,7 @@ from topicstorm.sources.containers import Blocks, as_utf8, blocks_of, check_expa
 from topicstorm.sources.delimited import read_text
 from topicstorm.sources.documents import read_json
 from topicstorm.sources.frames import from_pandas, read_frame, read_parquet
+from topicstorm.sources.groups import columns_with_values
 from topicstorm.sources.limits import BATCH_RECORDS
 from topicstorm.sources.live import place_name
 from topicstorm.sources.options import ReadOptions
@@ -68,12 +69,13 @@ def _read_in_memory(posts: Any, options: ReadOptions, first: int) -> tuple[str, 
 
 def _usable(inputs: list[tuple[str, Iterator[Draft]]], options: ReadOptions) -> Iterator[Batch]:
     """An input fails if it has only bad records. Beside one with posts, it may be empty or all notices."""
-    rounded, anything = RoundedIds(), False
+    rounded, anything, unseen = RoundedIds(), False, set(() if options.by_is_optional else options.by)
     for name, drafts in inputs:
         usable, rejection = False, None
         for batch in finish_input(drafts, options, rounded):
             usable = usable or bool(len(batch.posts) or batch.deletions)
             rejection = rejection or next(iter(batch.rejections.values()), None)
+            unseen -= columns_with_values(batch.posts, options.by) if unseen else set()
             yield batch
         if rejection and not usable:
             raise UsageError(f"{name} has no usable post. At {rejection.place}, {rejection.reason}")
@@ -81,6 +83,8 @@ def _usable(inputs: list[tuple[str, Iterator[Draft]]], options: ReadOptions) -> 
     if not anything:
         names = inputs[0][0] if len(inputs) == 1 else "the input"
         raise UsageError(f"{names} holds no posts. Check that it is the right one, and was saved whole.")
+    if unseen:
+        raise UsageError(f"No post has a value for --by {min(unseen)}. Name a key, or a path like user.name.")
 
 
 def _read_objects(posts: Iterator[Any], options: ReadOptions, start: int) -> Iterator[Draft]:

@@ -37,7 +37,7 @@ def read_frame(frame: pl.LazyFrame, name: str, options: ReadOptions, first: int 
     sample = frame.head(SAMPLE_ROWS).collect()
     nested = {column.name for column in sample if column.dtype.is_nested()}
     layout = None
-    if not nested & _PLATFORM_COLUMNS:
+    if not nested & {*_PLATFORM_COLUMNS, *(column.split(".")[0] for column in options.by)}:
         cells = [_as_text(column).fill_null("").to_list() for column in sample]
         layout = named_layout(sample.columns, list(zip(*cells, strict=True)), options, name)
         used = [sample.columns[index] for index in sorted(set(layout.columns.values()))]

@@ -13,7 +13,7 @@ from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
 from msgspec import json
 
 from topicstorm.core.deployment import TIMEOUT_SECONDS, Deployment
-from topicstorm.posts import Posts
+from topicstorm.posts import Posts, group_columns
 
 PARTITIONS = 4
 MAX_MESSAGE_BYTES = 20_000_000
@@ -138,10 +138,11 @@ class Broker:
             raise
 
 
-def encode_posts(posts: Posts) -> list[bytes]:
+def encode_posts(posts: Posts, by: Sequence[str] = ()) -> list[bytes]:
     """JSON records for posts with the READ columns. A null id or time is left for Kafka's to stand in."""
     created_at = pl.col("time").cast(pl.Datetime("ms")).dt.to_string("%FT%T%.3fZ")
     posts = posts.with_columns(created_at=created_at).drop("time")
+    posts = posts.with_columns(groups=pl.struct(group_columns(by))) if by else posts
     given = [column.name for column in posts if column.null_count() < len(posts)]
     return posts.select(given).write_ndjson().encode().split(b"\n")[:-1]
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from topicstorm.core.errors import UsageError
 from topicstorm.sources.fields import find_fields
+from topicstorm.sources.groups import OWN_FIELDS, find_group, group_fields
 from topicstorm.sources.options import NONE, ReadOptions
 from topicstorm.sources.times import parse_times
 
@@ -64,7 +65,7 @@ def find_layout(rows: Sequence[Row], options: ReadOptions, name: str) -> Layout:
     guessed = _guess_fields(body)
     columns = {field: index for field, index in guessed.items() if field not in options.columns()}
     columns |= _checked_fields([""] * width, options, name)
-    return Layout(_with_text(columns, body, [], name), width)
+    return Layout(_with_text(columns, body, [], name) | _groups([""] * width, options, name), width)
 
 
 def named_layout(
@@ -80,7 +81,18 @@ def named_layout(
         if len(dated) > 1:
             choices = " or ".join(repr(names[index]) for index in dated[:5])
             raise UsageError(f"{name} has times in {choices}. Choose one with --time-column, or none.")
-    return Layout(_with_text(columns, body, names, name), len(names), names, first_row)
+    columns = _with_text(columns, body, names, name) | _groups(names, options, name)
+    return Layout(columns, len(names), names, first_row)
+
+
+def _groups(names: Row, options: ReadOptions, name: str) -> dict[str, int]:
+    found = {}
+    for column, field in zip(options.by, group_fields(options.by), strict=True):
+        if (index := find_group(names, column)) is not None:
+            found[field] = index
+        elif column not in OWN_FIELDS and not options.by_is_optional:
+            raise UsageError(f"{name} has no column {column!r} for --by. {_choices(names)}")
+    return found
 
 
 def _checked_fields(names: Row, options: ReadOptions, name: str) -> dict[str, int]:

@@ -27,6 +27,8 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
     delimiter: str | None = None
     header: bool | None = None
     sheet: str | None = None
+    by: tuple[str, ...] = ()  # The task's, which a run fills in.
+    by_is_optional: bool = False  # An input may lack those columns.
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy"):
@@ -49,7 +51,10 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
 
     def overridden(self, by: "ReadOptions") -> "ReadOptions":
         given = {name: value for name, value in msgspec.structs.asdict(by).items() if value is not None}
-        written = {name: value if name == "header" else str(value) for name, value in given.items()}
+        written = {
+            name: value if name in ("header", "by", "by_is_optional") else str(value)
+            for name, value in given.items()
+        }
         return msgspec.structs.replace(self, **written)
 
     def columns(self) -> dict[str, str]:

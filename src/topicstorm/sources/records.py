@@ -9,6 +9,7 @@ import msgspec
 import polars as pl
 
 from topicstorm.sources.batches import Batch, Draft, finish
+from topicstorm.sources.groups import PAGES, groups_in_records
 from topicstorm.sources.limits import MAX_RECORD_BYTES, QUOTED_BYTES
 from topicstorm.sources.options import NONE, ReadOptions
 from topicstorm.sources.platforms import bluesky, generic, mastodon, twitter
@@ -17,7 +18,6 @@ from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post
 __all__ = ["MAX_RECORD_BYTES", "Batch", "draft_records", "parse_records"]
 
 _EXAMPLE = 'A post is like {"text": "..."}.'
-_PAGES = ("statuses", "tweets", "posts", "feed", "messages", "results", "items", "records", "data")
 _EXACT_FLOATS = 2**53
 _CACHED_KEYS_BYTES = 20_000
 
@@ -32,7 +32,7 @@ def parse_records(
     records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions = ReadOptions()
 ) -> Batch:
     """`place` names the record at a position. That name is also the id of a post that has none."""
-    return finish(draft_records(records, place, options), options.date_order, options.timezone)
+    return finish(draft_records(records, place, options), options.date_order, options.timezone, options.by)
 
 
 def draft_records(records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions) -> Draft:
@@ -57,8 +57,19 @@ def draft_records(records: Sequence[bytes], place: Callable[[int], str], options
     for field in options.columns().keys() - named:
         columns[field] = [None] * len(posts)
     draft.posts = pl.DataFrame({name: _strings(values, name) for name, values in columns.items()})
+    if options.by:
+        decoded = (_decode_whole(records[position]) for position in dict.fromkeys(draft.origins))
+        draft.posts = draft.posts.hstack(groups_in_records(decoded, draft.origins, options.by))
     draft.numeric_ids = bool(ids) and isinstance(ids[0], int)
     return draft
+
+
+def _decode_whole(record: bytes) -> object:
+    """A record that has given a post may still hold what no decoder takes, in a key that was passed over."""
+    for mended in (bytes, _mend):
+        with suppress(ValueError, RecursionError):
+            return msgspec.json.decode(mended(record))
+    return {}
 
 
 def _only_posts(records: Sequence[bytes]) -> list[Post] | None:
@@ -131,7 +142,7 @@ def _reader_for(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> Re
     present = frozenset(keys)
     own = generic.reader_for(keys, dict(named))
     platform = bluesky.reader_for(present) or mastodon.reader_for(present) or twitter.reader_for(present)
-    page = next((key for key in _PAGES if key in present and "text" not in present), None)
+    page = next((key for key in PAGES if key in present and "text" not in present), None)
     readers = [reader for reader in (platform, page and _page_reader(page, named), own) if reader]
     if named and own and (platform or page):
         readers = (

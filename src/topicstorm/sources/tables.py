@@ -9,6 +9,7 @@ import polars as pl
 from topicstorm.posts import READ
 from topicstorm.sources.batches import Draft
 from topicstorm.sources.fields import plain_name
+from topicstorm.sources.groups import group_fields
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.times import from_serial_days
@@ -106,7 +107,9 @@ def draft_columns(
             has_clock = times.str.strip_suffix(" 00:00:00").str.contains(":", literal=True)
             columns["time"] = joined.set(has_clock, None).fill_null(times)
     posts = pl.DataFrame(columns).match_to_schema(
-        dict.fromkeys(READ, pl.String()), missing_columns="insert", extra_columns="ignore"
+        dict.fromkeys([*READ, *group_fields(options.by)], pl.String()),
+        missing_columns="insert",
+        extra_columns="ignore",
     )
     # A post with only a picture has a time or an id. A row of totals or notes has not.
     dated = "time" if "time" in columns else "id"

@@ -49,6 +49,8 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
         settings["ontology"] = (
             read_ontology(ontology) if isinstance(ontology, Path) else flatten_ontology(ontology)
         )
+    if isinstance(settings.get("by"), str):
+        settings["by"] = [settings["by"]]
     if isinstance(encoder := settings.get("encoder"), str | Path):
         settings["encoder"] = settle_encoder(str(encoder))
     try:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from itertools import chain
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -188,19 +189,27 @@ def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
 
 
 def without_examples(window: Window, deleted: Set[str]) -> Window:
-    """`window` itself if none of its examples and headlines is deleted."""
-    quoted = (post.id for topic in window.topics for post in (topic.headline, *topic.examples) if post)
-    if not deleted or deleted.isdisjoint(quoted):
+    """`window` itself if it quotes no deleted post, and names no author by one."""
+    if not deleted:
         return window
+    quoted = [flood.example for flood in window.floods]
+    cited = (post for one in window.topics for post in (one.headline, *one.examples, *one.top_authors))
+    if deleted.isdisjoint(post.id for post in chain(quoted, cited) if post):
+        return window
+    floods = [
+        replace(flood, example=None) if flood.example and flood.example.id in deleted else flood
+        for flood in window.floods
+    ]
     topics = [
         replace(
             topic,
             examples=[post for post in topic.examples if post.id not in deleted],
+            top_authors=[author for author in topic.top_authors if author.id not in deleted],
             headline=None if topic.headline and topic.headline.id in deleted else topic.headline,
         )
         for topic in window.topics
     ]
-    return replace(window, topics=topics)
+    return replace(window, topics=topics, floods=floods)
 
 
 def require_known_format(found: int, place: str) -> None:

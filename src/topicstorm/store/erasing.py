@@ -43,12 +43,18 @@ def _post_without(post: Fields, deleted: Set[str]) -> Fields:
 
 
 def _topic_without(topic: Fields, deleted: Set[str]) -> Fields:
-    kept = [example for example in json.decode(topic["examples"]) if example["id"] not in deleted]
     if (headline := json.decode(topic.get("headline", _NULL))) and headline["id"] in deleted:
         topic = topic | {"headline": _NULL}
-    return topic | {"examples": Raw(json.encode(kept))}
+    return topic | {
+        name: Raw(json.encode([post for post in json.decode(topic[name]) if post["id"] not in deleted]))
+        for name in topic.keys() & {"examples", "top_authors"}
+    }
 
 
 def _window_without(window: Fields, deleted: Set[str]) -> Fields:
     topics = [_topic_without(topic, deleted) for topic in json.decode(window["topics"], type=list[Fields])]
+    if floods := json.decode(window.get("floods", _NULL)):
+        for flood in floods:
+            flood["example"] = None if (flood["example"] or {}).get("id") in deleted else flood["example"]
+        window = window | {"floods": Raw(json.encode(floods))}
     return window | {"topics": Raw(json.encode(topics))}

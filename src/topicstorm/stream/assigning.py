@@ -34,6 +34,6 @@ class Assigner:
     def _assign(self, view: View, attempt: Attempt, mined: MinedWindow, index: int) -> None:
         posts = retention.halve(read_inbox(self._ledger, attempt.start, *mined.slices[index]), mined.halvings)
         tallied = tally(mined.model, posts)
-        found = tallied.drop(posts.columns, strict=False)
+        found = tallied.drop(*posts.columns, "quote", strict=False)
         kept = retention.halve(posts.select(UNANSWERED).hstack(found), mined.stored_halvings)
         self._windows.store_slice(view, attempt, index, kept, tallied)

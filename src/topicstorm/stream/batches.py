@@ -11,6 +11,7 @@ from topicstorm.engine.admission import clean_posts, select_posts, trust_times
 from topicstorm.posts import pack_posts, unpack_posts
 from topicstorm.results import Rejection
 from topicstorm.settings import Task
+from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import parse_records
 from topicstorm.stream.ledger.measures import cpu_lap
 from topicstorm.windows.clock import CLOCK_POSTS
@@ -52,7 +53,8 @@ class CleanBatch(Struct):
 
 def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Rejection]]:
     """Also returns the rejections by position, for the dead-letter topic."""
-    parsed = parse_records([b"null" if record is None else record for record in raw.records], raw.place)
+    records = [b"null" if record is None else record for record in raw.records]
+    parsed = parse_records(records, raw.place, ReadOptions(by=tuple(task.by)))
     stamps = np.array(raw.stamps, np.int64)
     stamps[stamps < 0] = time.time_ns() // 1_000_000  # Records in Kafka's oldest format have none.
     posts = trust_times(parsed.posts, pl.Series(stamps[parsed.origins]))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 
@@ -24,13 +24,15 @@ STRETCH_POSTS = 5000
 STRETCHES_A_SECOND = 25  # At a set rate.
 
 
-def send_posts(broker: Broker, parts: Iterable[Posts], rate: float | None = None) -> Iterator[Posts]:
+def send_posts(
+    broker: Broker, parts: Iterable[Posts], rate: float | None = None, by: Sequence[str] = ()
+) -> Iterator[Posts]:
     """Yield each stretch once Kafka has acknowledged it. `rate` is in posts a second."""
     size = STRETCH_POSTS if rate is None else min(max(round(rate / STRETCHES_A_SECOND), 1), STRETCH_POSTS)
     due = time.monotonic()
     for part in parts:
         for posts in part.iter_slices(size):
-            records = encode_posts(posts)
+            records = encode_posts(posts, by)
             if rate is not None:
                 time.sleep(max(due - time.monotonic(), 0))
                 due = max(due, time.monotonic() - 1) + len(posts) / rate  # It catches up by a second at most.
@@ -41,6 +43,16 @@ def send_posts(broker: Broker, parts: Iterable[Posts], rate: float | None = None
 def without_places(posts: Posts, name: str) -> Posts:
     """Drop the ids that are places in this input, so that Kafka's offsets stand in."""
     return posts.with_columns(pl.when(~pl.col("id").str.starts_with(f"{place_name(name)}:")).then("id"))
+
+
+def columns_wanted(deployment: Deployment) -> list[str]:
+    """Those that the tasks which still read break down by."""
+    with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
+        records = Tasks(deployment.open_redis()).of_topology(deployment.topology_name)
+        return [
+            column for one in records if one.state in ("running", "not started") for column in one.task.by
+        ]
+    return []
 
 
 class LateCounter:

@@ -3,7 +3,6 @@
 It reads the window's sample and a few narrow columns of its posts, so it stays quick on a huge window.
 """
 
-from collections import Counter
 from datetime import UTC, datetime
 
 import numpy as np
@@ -25,8 +24,9 @@ from topicstorm.posts import Posts
 from topicstorm.results import Event, KeywordSet, Relation, Surge, Topic, Window
 from topicstorm.settings import Task
 from topicstorm.spans import window_end
+from topicstorm.windows.counts import by_size, count_copies, count_groups, count_topics, find_floods, quotable
 
-_TALLIED = ["time", "fingerprint", "author", "class"]
+_TALLIED = ["id", "time", "fingerprint", "author", "class", "groups"]
 
 
 class ReportState(Struct, frozen=True):
@@ -41,9 +41,8 @@ def tally(model: TopicModel | None, posts: Posts) -> Posts:
     """What a window's counts need, with `assignment`: the place of each post's topic in the model."""
     unassigned = np.full(len(posts), UNASSIGNED, np.int32), np.full(len(posts), np.nan, np.float32)
     places, fits = unassigned if model is None else assign_topics(model, posts)
-    return pl.DataFrame(
-        [pl.Series("assignment", places), pl.Series("fit", fits), *map(posts.get_column, _TALLIED)]
-    )
+    found = [pl.Series("assignment", places), pl.Series("fit", fits), quotable(posts)]
+    return pl.DataFrame([*found, *(posts[name] for name in _TALLIED if name in posts)])
 
 
 def report_window(
@@ -64,6 +63,10 @@ def report_window(
     """
     total = total or len(tallied)
     sampled = max(len(tallied), 1) / total
+    absent = {name: pl.lit(None, pl.String) for name in ("id", "quote") if name not in tallied}  # Format 1.
+    tallied = tallied.with_columns(**absent) if absent else tallied
+    copies = count_copies(tallied)
+    groups, topic_groups = count_groups(task.by, tallied, "assignment", sampled)
     ids: list[str] = []
     events: list[Event] = []
     topics: list[Topic] = []
@@ -81,8 +84,8 @@ def report_window(
             replace(one, name=names[one.topic], theme=theming.stories[one.topic].theme) for one in described
         ]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
-        topics = count_topics(described, ids, tallied, sampled)
-    classes = Counter[str](dict(tallied.group_by("class").len().drop_nulls().iter_rows()))
+        topics = count_topics(described, ids, tallied, copies, topic_groups, sampled)
+    classes = dict(tallied.group_by("class").len().drop_nulls().iter_rows())
     end = window_end(task, start)
     stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * (end - start)) * 1000).any()
     window = Window(
@@ -92,7 +95,9 @@ def report_window(
         texts=tallied["fingerprint"].n_unique(),
         authors=tallied["author"].drop_nulls().n_unique() or None,
         assigned=sum(topic.posts for topic in topics),
-        classes=_by_size(classes, sampled),
+        classes=by_size(classes, sampled),
+        groups=groups,
+        floods=find_floods(ids, sample, tallied, copies, sampled),
         thin=model is None,
         partial=stopped_early,
         sampled=sampled,
@@ -110,28 +115,3 @@ def report_window(
         )
         state = replace(state, surges=window.surges)
     return replace(state, insights=insights), window, ids
-
-
-def count_topics(topics: list[Topic], ids: list[str], tallied: Posts, sampled: float) -> list[Topic]:
-    """Counts of posts are scaled up from a sample. Counts of distinct things stay, as lower bounds."""
-    groups = tallied.group_by("assignment").agg(
-        pl.len(), pl.col("fingerprint").n_unique(), pl.col("author").drop_nulls().n_unique()
-    )
-    counts = {place: figures for place, *figures in groups.iter_rows()}
-    classes: dict[int, Counter[str]] = {place: Counter() for place in range(UNASSIGNED, len(ids))}
-    for place, label, posts in tallied.group_by("assignment", "class").len().drop_nulls().iter_rows():
-        classes[place][label] = posts
-    places = {topic: place for place, topic in enumerate(ids)}
-
-    def counted(topic: Topic) -> Topic:
-        place = places[topic.topic]
-        posts, texts, authors = counts.get(place, (0, 0, 0))
-        mix = _by_size(classes[place], sampled)
-        return replace(topic, posts=round(posts / sampled), texts=texts, authors=authors or None, classes=mix)
-
-    return sorted(map(counted, topics), key=lambda topic: (-topic.posts, places[topic.topic]))
-
-
-def _by_size(classes: Counter[str], sampled: float) -> dict[str, int]:
-    ranked = sorted(classes.items(), key=lambda item: (-item[1], item[0]))
-    return {label: round(posts / sampled) for label, posts in ranked}

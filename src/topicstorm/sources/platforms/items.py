@@ -19,6 +19,7 @@ class Post(Struct, gc=False, forbid_unknown_fields=True):
     author: Scalar = None
     lang: str | None = None
     tag: Scalar = None
+    groups: dict[str, Scalar] | None = None  # As `produce` sends the values for --by.
 
 
 class Notice(Struct, gc=False, frozen=True):

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from topicstorm.core.codec import pack_state
 from topicstorm.mining.model import TopicModel
-from topicstorm.posts import Posts, pack_posts, unpack_posts
+from topicstorm.posts import Posts, pack_posts, unpack_posts, with_groups
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger.measures import add_cpu, cpu_lap, observe
 from topicstorm.stream.ledger.task import Ledger, Overtaken, View
@@ -120,4 +120,4 @@ class Inboxes:
 def read_inbox(ledger: Ledger, start: int, first: int, end: int) -> Posts:
     if not (batches := ledger.client.lrange(ledger.keys.inbox(start), first, end - 1)):
         raise Overtaken
-    return pl.concat(map(unpack_posts, batches), rechunk=True)
+    return with_groups(pl.concat(map(unpack_posts, batches), how="diagonal", rechunk=True))

@@ -36,7 +36,7 @@ class Upkeep:
             batches.append(batch)
         if not batches:
             return False
-        posts, deleted = pl.concat(batches), ledger.results.deleted()
+        posts, deleted = pl.concat(batches, how="diagonal"), ledger.results.deleted()
         answered = {start: without_texts(part, deleted) for start, part in answer(posts).items()}
         commands: Commands = [
             *ledger.results.late_additions(answered),

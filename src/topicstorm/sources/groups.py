@@ -1,0 +1,85 @@
+"""The columns that --by names. Only their values are kept, as each post's `groups`."""
+
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+import polars as pl
+from msgspec import json
+
+from topicstorm.posts import Posts, group_columns
+from topicstorm.sources.fields import find_fields
+from topicstorm.sources.platforms.generic import scalar
+
+MAX_VALUE_LENGTH = 100
+PAGES = ("statuses", "tweets", "posts", "feed", "messages", "results", "items", "records", "data")
+OWN_FIELDS = ("label", "author", "lang", "tag")  # These need no column of their name.
+
+
+def group_fields(by: Sequence[str]) -> list[str]:
+    """What each column is called in a layout and in a draft."""
+    return [f"by {column}" for column in by]
+
+
+def find_group(names: Sequence[str], column: str) -> int | None:
+    return find_fields(names, {"by": column}).get("by")
+
+
+def groups_in_records(records: Iterable[Any], origins: Sequence[int], by: Sequence[str]) -> list[pl.Series]:
+    """`records` are decoded, one for each distinct origin. A page's posts have their own entries' values."""
+    rows = []
+    for record, (_, posts) in zip(records, groupby(origins), strict=True):
+        for entry in _entries(record, len(list(posts))):
+            rows.append([_value(entry, column, record) for column in by])
+    return [
+        pl.Series(field, [row[place] for row in rows], pl.String)
+        for place, field in enumerate(group_fields(by))
+    ]
+
+
+def gather_groups(posts: pl.DataFrame, by: Sequence[str]) -> pl.Series:
+    """From a draft's columns. A column with a gap turns 7 into 7.0, which is the same group."""
+    values = []
+    for column, field in zip(by, group_fields(by), strict=True):
+        sources = [
+            name for name in (field, column if column in OWN_FIELDS else None) if name in posts.columns
+        ]
+        value = pl.coalesce(*sources, pl.lit(None, pl.String)).str.strip_chars()
+        value = value.str.replace(r"^(-?\d+)\.0$", "${1}").str.head(MAX_VALUE_LENGTH)
+        values.append(pl.when(value != "").then(value))
+    return posts.with_columns(groups=pl.concat_list(values))["groups"]
+
+
+def columns_with_values(posts: Posts, by: Sequence[str]) -> set[str]:
+    return {values.name for values in posts.select(group_columns(by)) if values.count()}
+
+
+def _entries(record: dict[str, Any], posts: int) -> list[Any]:
+    if "text" not in record:
+        for key in PAGES:
+            entries = [page] if isinstance(page := record.get(key), dict) else page
+            if isinstance(entries, list) and len(entries) == posts:
+                return entries
+    return [record] * posts
+
+
+def _value(record: Any, column: str, page: Any) -> str | None:
+    """`produce` sends the values under "groups"."""
+    for holder in (record.get("groups") if isinstance(record, dict) else None, record, page):
+        if holder is not None and (value := scalar(_follow(holder, column.removeprefix("$.")))) is not None:
+            return value if isinstance(value, str) else json.encode(value).decode()
+    return None
+
+
+def _follow(value: Any, path: str) -> Any:
+    if isinstance(value, dict) and path in value:
+        return value[path]
+    for step in path.replace("[", ".").replace("]", "").split("."):
+        if isinstance(value, list) and step.isdecimal() and len(step) < 9:
+            value = value[int(step)] if int(step) < len(value) else None
+        elif isinstance(value, dict):
+            alike = (found for key, found in value.items() if key.casefold() == step.casefold())
+            value = value[step] if step in value else next(alike, None)
+        else:
+            return None
+    return value
