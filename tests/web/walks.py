@@ -98,7 +98,7 @@ def walk_steering(page):
     expect(card(page, "Ontology").get_by_role("alert")).to_contain_text("not valid YAML")
     editor.fill("sport: [goal, #CupFinal]")
     save.click()
-    expect(card(page, "History")).to_contain_text("Set an ontology of 1 class")
+    expect(card(page, "History")).to_contain_text("added goal, #CupFinal to sport; removed")
     card(page, "History").get_by_role("button", name="Undo").click()
     expect(editor).to_have_value(re.compile("weather"))
     expect(card(page, "History").get_by_text("undone")).to_have_count(6)

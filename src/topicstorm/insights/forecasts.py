@@ -8,8 +8,8 @@ from topicstorm.insights.blend import Blend
 from topicstorm.insights.history import Floats, History
 from topicstorm.insights.lstm import Lstm
 from topicstorm.insights.pending import AHEAD, HORIZON, Cases, Pending
-from topicstorm.insights.trends import directions
-from topicstorm.results import Forecast, ForecastScore
+from topicstorm.insights.trends import LEAST_MOVE
+from topicstorm.results import Direction, Forecast, ForecastScore
 
 COVERAGE = 0.8
 MISSES = np.geomspace(0.01, 10, 120)  # The upper edges of the bins in which misses are counted.
@@ -63,13 +63,30 @@ def make_forecasts(state: Forecasting, history: History) -> tuple[Forecasting, l
         [posts, last, np.where(np.isnan(season_ago), last, season_ago), low.round(), high.round()], axis=2
     ).astype(np.float32)
 
-    courses = directions(np.hstack([last[:, :1], expected[:, :DIRECTION_WINDOWS]]))
     rows = figures[:, :, [0, 3, 4]].astype(np.int64).transpose(0, 2, 1).tolist()
     forecasts = [
-        Forecast(topic=topic, direction=course or "fluctuating", posts=row[0], low=row[1], high=row[2])
-        for topic, course, row in zip(history.ids[: history.live], courses, rows, strict=True)
+        Forecast(
+            topic=topic, direction=forecast_direction(now, row[0]), posts=row[0], low=row[1], high=row[2]
+        )
+        for topic, now, row in zip(history.ids[: history.live], known[:, -1].tolist(), rows, strict=True)
     ]
     return Forecasting(forecaster, state.pending.added(history, figures), misses, sums), forecasts
+
+
+def forecast_direction(now: float, coming: list[int]) -> Direction:
+    """Whether the next few windows, on average, are further from `now` than chance would take them.
+
+    A forecast often steps to a new level and stays there, so no straight line is asked of it.
+
+    >>> forecast_direction(76, [284, 270, 120, 110, 260, 280, 275]), forecast_direction(4, [6] * 7)
+    ('rising', 'fluctuating')
+    """
+    soon = coming[:DIRECTION_WINDOWS]
+    expected = sum(soon) / len(soon)
+    mean = (expected + now) / 2
+    if abs(expected - now) <= max(LEAST_MOVE * mean, 2 * mean**0.5):
+        return "fluctuating"
+    return "rising" if expected > now else "falling"
 
 
 def _scale(posts: Floats, last: Floats) -> Floats:

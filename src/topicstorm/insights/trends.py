@@ -11,8 +11,11 @@ LEAST_CORRELATION = 0.75
 
 
 def directions(volumes: Floats) -> list[Direction | None]:
-    """For each row: does a straight line fit it well, and move by more than chance? NaN is left out."""
-    known = ~np.isnan(volumes)
+    """For each row: does a straight line fit it well, and move by more than chance?
+
+    The windows before a topic's first post are left out.
+    """
+    known = volumes.cumsum(axis=1) > 0
     count = np.maximum(known.sum(axis=1), 1)
     steps = known.cumsum(axis=1) - (count[:, None] + 1) / 2
     values = np.where(known, volumes, 0).astype(np.float64)
@@ -36,8 +39,7 @@ def find_trends(history: History, window: Window) -> list[Trend]:
     """`history` ends with `window`. A partial window shows no change, since it would look like a fall."""
     posts = history.posts[: history.live, ~np.isnan(history.totals)]
     whole = posts[:, :-1] if window.partial else posts
-    latest = whole[:, -SPAN:]
-    since_birth = np.where(latest.cumsum(axis=1) > 0, latest, np.nan)
+    courses = directions(whole[:, -SPAN:])
     before = posts[:, -2].tolist() if posts.shape[1] > 1 and not window.partial else [0] * len(posts)
     return [
         Trend(
@@ -46,5 +48,5 @@ def find_trends(history: History, window: Window) -> list[Trend]:
             change=round(topic.posts / earlier - 1, 3) if earlier else None,
             direction=direction,
         )
-        for topic, earlier, direction in zip(window.topics, before, directions(since_birth), strict=True)
+        for topic, earlier, direction in zip(window.topics, before, courses, strict=True)
     ]

@@ -69,13 +69,21 @@ class Results(ABC):
     @abstractmethod
     def steering(self) -> list[Action]: ...
 
-    def steer(self, action: Action) -> None:
+    def steer(self, action: Action, unless: Callable[[list[Action]], bool] = lambda _: False) -> int | None:
+        """Its position. None if `unless` holds of the actions so far, which nobody can change meanwhile."""
+        position = None
+
         def add(actions: list[Action]) -> None:
+            nonlocal position
+            position = None if unless(actions) else len(actions)
+            if position is None:
+                return
             if len(actions) >= MAX_ACTIONS:
                 raise UsageError(f"This task has had its {MAX_ACTIONS:,} steering actions. Start a new task.")
             actions.append(action)
 
         self._edit_steering(add)
+        return position
 
     def undo(self, position: int) -> None:
         def mark(actions: list[Action]) -> None:

@@ -10,7 +10,7 @@ import anyio
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
-from msgspec import json
+from msgspec import json, structs
 from starlette.exceptions import HTTPException
 
 from topicstorm.classify.classifier import CLASSIFIERS
@@ -24,7 +24,7 @@ from topicstorm.web import actions, documents, receiver, tables
 from topicstorm.web.documents import Health, Lag, Outline, Overview, PostPage, Problem, Received, Status
 from topicstorm.web.history import History, Search
 from topicstorm.web.http import answer, described, read_body, read_json, status_and_reason
-from topicstorm.web.report import render_report
+from topicstorm.web.report import render_report, renew_report
 from topicstorm.web.sites import ClusterSite, Site
 
 POLL_SECONDS = 0.5
@@ -189,17 +189,25 @@ async def get_lag(site: TheSite, name: str, _: TheTask, request: Request) -> Res
     return answer(Lag(partitions=lag))
 
 
-@router.post("/tasks/{name}/steering", **described(Status, actions.Request))
+@router.post("/tasks/{name}/steering", **described(documents.Steered, actions.Request))
 async def steer(task: TheTask, request: Request) -> Response:
     asked = await read_json(request, actions.Request)
-    await run_in_threadpool(lambda: task.results.steer(actions.parse_action(asked, task)))
-    return await run_in_threadpool(get_status, task)
+
+    def take() -> Response:
+        if (position := actions.take_action(asked, task)) is not None:
+            renew_report(task.results)
+        return answer(
+            documents.Steered(**structs.asdict(documents.status_of(task.results)), position=position)
+        )
+
+    return await run_in_threadpool(take)
 
 
 @router.delete("/tasks/{name}/steering/{position}", **described(Status))
 def undo(task: TheTask, position: int) -> Response:
     """`position` counts from 0 in the status's `steering`."""
     task.results.undo(position)
+    renew_report(task.results)
     return get_status(task)
 
 

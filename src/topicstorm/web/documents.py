@@ -8,7 +8,7 @@ from typing import get_args
 import msgspec
 from msgspec import Struct
 
-from topicstorm.engine.steering import Action, steered
+from topicstorm.engine.steering import Action, edits_of, steered
 from topicstorm.results import Event, Rejection, Summary, Surge, TaskError, TaskState, Theme, Window
 from topicstorm.settings import Ontology, Task
 from topicstorm.store.base import Results
@@ -67,7 +67,7 @@ def status_of(results: Results) -> Status:
         summary=summary,
         span=results.span(),
         steering=actions,
-        names=topic_names(actions),
+        names=edits_of(actions).names,
         muted=task.muted,
         rejected_hashtags=task.rejected_hashtags,
         ontology=task.ontology,
@@ -75,19 +75,8 @@ def status_of(results: Results) -> Status:
     )
 
 
-def topic_names(actions: list[Action]) -> dict[str, str]:
-    return {
-        action.target: action.value for action in actions if action.kind == "rename" and not action.undone
-    }
-
-
-def corrections(actions: list[Action]) -> dict[tuple[int | None, str], str]:
-    """The class that an analyst gave, by a post's window and id."""
-    return {
-        (action.window, action.target): action.value
-        for action in actions
-        if action.kind == "correct" and not action.undone
-    }
+class Steered(Status, kw_only=True):
+    position: int | None  # Of the action, in `steering`. None if it changed nothing, and was not recorded.
 
 
 class TaskLine(Struct, kw_only=True):

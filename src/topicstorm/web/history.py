@@ -14,8 +14,9 @@ from msgspec import Raw, convert, json
 from topicstorm.core.errors import UsageError
 from topicstorm.posts import Posts
 from topicstorm.store.base import Results, without_texts
+from topicstorm.store.steered import as_steered
 from topicstorm.text.tokens import fold
-from topicstorm.web.documents import Post, PostPage, corrections, outline_of
+from topicstorm.web.documents import Post, PostPage, outline_of
 
 SEARCH_SECONDS = 0.08
 CACHED_POST_BYTES = 100_000_000
@@ -39,7 +40,7 @@ class Search:
 
 class History:
     def __init__(self, results: Results) -> None:
-        self.results = results
+        self.results = as_steered(results)
         self._lock = threading.Lock()
         self._revision: str | None = None
         self._entries: list[Entry] = []
@@ -65,14 +66,12 @@ class History:
         resume, skip = _parse_cursor(cursor)
         starts = list(self._windows_of(search, resume))
         deadline = time.monotonic() + SEARCH_SECONDS
-        deleted, corrected = self.results.deleted(), corrections(self.results.steering())
+        deleted = self.results.deleted()
         found: list[Post] = []
         for start in starts:
             if start != starts[0] and (len(found) == limit or time.monotonic() > deadline):
                 return PostPage(posts=found, next=f"{start}.0")
-            fixes = {post: label for (window, post), label in corrected.items() if window == start}
-            fixed = pl.col("id").replace_strict(fixes, default=None, return_dtype=pl.String)
-            posts = self._window_posts(start).with_columns(corrected=fixed).filter(*_conditions(search))
+            posts = self._window_posts(start).filter(*_conditions(search))
             matches = without_texts(posts, deleted).drop_nulls("text").reverse()
             first = skip if start == resume else 0
             page = matches.slice(first, limit - len(found))

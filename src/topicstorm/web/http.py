@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from topicstorm.core.errors import UsageError
 from topicstorm.core.failures import explain
 from topicstorm.store.tasks import UnknownTaskError
+from topicstorm.web.actions import QuestionError
 from topicstorm.web.documents import Problem
 from topicstorm.web.receiver import TooLargeError
 
@@ -58,7 +59,7 @@ def status_and_reason(error: Exception) -> tuple[int, str]:
         return 400, " ".join(f"{problem['loc'][-1]}: {problem['msg']}." for problem in error.errors())
     if (explained := explain(error)) is None:
         raise error
-    statuses = ((UnknownTaskError, 404), (TooLargeError, 413), (UsageError, 400))
+    statuses = ((UnknownTaskError, 404), (QuestionError, 409), (TooLargeError, 413), (UsageError, 400))
     return next((status for kind, status in statuses if isinstance(error, kind)), 503), str(explained)
 
 

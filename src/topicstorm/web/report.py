@@ -1,6 +1,7 @@
 """report.html: the console and one task's results in a single file, which makes no request."""
 
 import secrets
+import threading
 from base64 import b64encode
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from msgspec.structs import replace
 
 from topicstorm.results import Window
 from topicstorm.store.base import Results
+from topicstorm.store.folder import REPORT, FolderResults
+from topicstorm.store.steered import as_steered
 from topicstorm.web.assets import STATIC, allowed_styles, plotly_script
 from topicstorm.web.documents import health_of, outline_of, status_of
 
@@ -16,14 +19,25 @@ from topicstorm.web.documents import health_of, outline_of, status_of
 DETAIL_BYTES = 8_000_000
 OUTLINE_BYTES = 5_000_000
 
+_writing = threading.Lock()
+
 
 def write_report(results: Results, folder: Path) -> None:
-    draft = folder / "report.draft"
-    draft.write_bytes(render_report(results))
-    draft.replace(folder / "report.html")
+    with _writing:
+        draft = folder / "report.draft"
+        draft.write_bytes(render_report(results))
+        draft.replace(folder / REPORT)
+
+
+def renew_report(results: Results) -> None:
+    """Bring a folder's own report, if it has one, up to date with its steering."""
+    stored = as_steered(results).stored
+    if isinstance(stored, FolderResults) and (stored.path / REPORT).exists():
+        write_report(results, stored.path)
 
 
 def render_report(results: Results) -> bytes:
+    results = as_steered(results)
     status, windows = status_of(results), results.windows()
     whole, outlines = _within_budget(windows)
     if outlines:

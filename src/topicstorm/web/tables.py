@@ -13,7 +13,7 @@ from msgspec.structs import asdict
 
 from topicstorm.core.errors import UsageError
 from topicstorm.store.base import Results
-from topicstorm.web.documents import corrections, topic_names
+from topicstorm.store.steered import as_steered
 
 COLUMNS = {
     "windows": "window posts texts authors assigned thin partial sampled",
@@ -51,6 +51,7 @@ def write_tables(results: Results, folder: Path) -> None:
 
 def render_table(results: Results, table: str) -> Iterator[bytes]:
     """Its parts in order, so that a million posts are never in memory at once."""
+    results = as_steered(results)
     rows = _posts(results.snapshot()) if table == "posts" else _of_windows(results, table)
     columns = COLUMNS[table].split()
     yield _header(table)
@@ -83,9 +84,8 @@ def _cell(value: object) -> object:
 
 
 def _of_windows(results: Results, table: str) -> Iterator[dict[str, Any]]:
-    renamed = topic_names(results.steering())
     for window in results.windows():
-        names = {topic.topic: topic.name for topic in window.topics} | renamed
+        names = {topic.topic: topic.name for topic in window.topics}
         for item in [asdict(window)] if table == "windows" else window.rows(table):
             evidence, headline = item.get("evidence") or {}, item.get("headline") or {}
             yield item | {
@@ -99,12 +99,10 @@ def _of_windows(results: Results, table: str) -> Iterator[dict[str, Any]]:
 
 
 def _posts(results: Results) -> Iterator[dict[str, Any]]:
-    corrected = corrections(results.steering())
     starts = [window.start for window in results.windows()]
     for posts in chain(map(results.posts, starts), results.unmined_posts()):
         for post in posts.iter_rows(named=True):
             yield post | {
                 "window": datetime.fromtimestamp(post["window"], UTC),
                 "created_at": datetime.fromtimestamp(post["time"] / 1000, UTC),
-                "corrected": corrected.get((post["window"], post["id"])),
             }

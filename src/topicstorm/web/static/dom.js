@@ -79,10 +79,10 @@ export function dialog({ title, verb, danger, submit }, ...children) {
     h("button", { type: "button", onclick: () => element.close() }, "Cancel"),
     h(danger ? "button.danger" : "button.primary", {}, verb));
   const finish = async (values) => {
-    await submit(values);
-    element.close();
+    if ((await submit(values)) !== false) element.close();
   };
   element.append(form({}, finish, h("h2", {}, title), children, buttons));
   document.body.append(element);
   element.showModal();
+  return element;
 }

@@ -12,7 +12,7 @@ import {
 import { postList } from "./posts.js";
 import { link, varied, vary } from "./route.js";
 import { source } from "./source.js";
-import { button, rename, steer } from "./steer.js";
+import { button, steer, storyActions } from "./steer.js";
 
 const SCOPES = [["window", "This window"], ["all", "All windows"]];
 
@@ -36,7 +36,7 @@ export async function topic(page) {
   return h("div.stack", {},
     h("div.row", {}, h("h1", {}, dot(model.colour(id)), text(model.name(shown))), h("small", {}, id),
       theme && h("small.theme", {}, "In ", text(theme)),
-      badge(isActive ? "running" : "ended", isActive ? "active" : "ended"), button("Rename", () => rename(page, shown))),
+      badge(isActive ? "running" : "ended", isActive ? "active" : "ended"), storyActions(page, shown)),
     shown.headline && h("div.whole.headline", {}, quote(shown.headline)),
     stats(
       ["Posts", number(total), `${percent(total / selection.total)} of all in this time`],

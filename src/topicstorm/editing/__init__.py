@@ -1,0 +1,1 @@
+"""Steering applied to a window that is already mined: its stories, its words and its class counts."""

@@ -1,0 +1,84 @@
+"""A window under an analyst's names, and without the muted words."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from topicstorm.mining.muting import muted_hashtags, say_muted
+from topicstorm.results import Topic, Window
+from topicstorm.settings import Task
+from topicstorm.text.tokens import fold
+
+NAMING_WORDS = 3
+
+
+class Muting:
+    """Judges words by mining's own rule, so a word goes in all of its forms, and with its hashtag."""
+
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self._hashtags = set(muted_hashtags(task))
+        self._verdicts = {fold(entry): True for entry in task.muted}  # By folded word.
+
+    def apply(self, windows: Sequence[Window]) -> list[Window]:
+        if not self._task.muted:
+            return list(windows)
+        said = {word for window in windows for text in _texts(window) for word in text.split()}
+        if new := list({fold(word).strip("#,") for word in said} - self._verdicts.keys()):
+            self._verdicts |= zip(new, say_muted(self._task, new), strict=True)
+        return [self._window(window) for window in windows]
+
+    def _is_muted(self, word: str) -> bool:
+        folded = fold(word).rstrip(",")
+        is_muted_hashtag = folded.startswith("#") and folded[1:] in self._hashtags
+        return is_muted_hashtag or self._verdicts[folded.strip("#,")]
+
+    def _kept(self, texts: list[str]) -> list[str]:
+        """A phrase goes with any of its words."""
+        return [text for text in texts if not any(map(self._is_muted, text.split()))]
+
+    def _name(self, name: str) -> str:
+        if self._kept([name]):
+            return name
+        return ", ".join(filter(None, (" ".join(self._kept(part.split())) for part in name.split(", "))))
+
+    def _topic(self, topic: Topic) -> Topic:
+        words = self._kept(topic.words)
+        return replace(
+            topic,
+            name=self._name(topic.name) or ", ".join(words[:NAMING_WORDS]) or topic.topic,
+            words=words,
+            phrases=self._kept(topic.phrases),
+            hashtags=[tag for tag in topic.hashtags if not self._is_muted(f"#{tag}")],
+        )
+
+    def _window(self, window: Window) -> Window:
+        topics = {topic.topic: self._topic(topic) for topic in window.topics}
+        sets = [replace(one, words=self._kept(one.words)) for one in window.keyword_sets]
+        best_sets = {(one.topic, *one.words): one for one in reversed(sets) if one.words}
+        relations = [replace(one, words=self._kept(one.words)) for one in window.relations]
+        return replace(
+            window,
+            topics=list(topics.values()),
+            themes=[
+                replace(theme, name=self._name(theme.name) or topics[theme.topics[0]].name)
+                for theme in window.themes
+            ],
+            surges=[replace(surge, words=self._kept(surge.words)) for surge in window.surges],
+            keyword_sets=[one for one in sets if best_sets.get((one.topic, *one.words)) is one],
+            relations=[one for one in relations if one.words],
+        )
+
+
+def _texts(window: Window) -> Iterator[str]:
+    for topic in window.topics:
+        yield from (topic.name, *topic.words, *topic.phrases, *topic.hashtags)
+    yield from (theme.name for theme in window.themes)
+    for worded in (window.surges, window.keyword_sets, window.relations):
+        yield from (word for one in worded for word in one.words)
+
+
+def renamed(window: Window, names: dict[str, str]) -> Window:
+    if not any(topic.topic in names for topic in window.topics):
+        return window
+    return replace(window, topics=[replace(t, name=names.get(t.topic, t.name)) for t in window.topics])
