@@ -9,6 +9,7 @@ from msgspec import Struct, field, to_builtins
 from topicstorm.settings import Task
 
 FORMAT_VERSION = 1
+MAX_GROUPS, OTHER = 100, "other"  # The values of a column that a window counts, and its name for the rest.
 
 EventKind = Literal["birth", "continuation", "merge", "split", "death"]
 Direction = Literal["rising", "falling", "fluctuating"]
@@ -37,6 +38,7 @@ class Flood(Struct, kw_only=True):
     authors: int | None
     topic: str | None
     example: Example | None
+    groups: Groups = {}
 
 
 class Topic(Struct, kw_only=True):

@@ -34,7 +34,7 @@ def done(source, tmp_path_factory):
 def test_the_summary_has_the_receipt_the_topics_the_changes_and_the_accuracy(done, source):
     _, shown = done
     assert "Read 1,202 records: 1,200 used, 1 duplicate, 0 skipped, 1 rejected." in shown
-    for part in (f"{source}:1201: ", "Main topics", "What changed", "born", "Accuracy 9"):
+    for part in (f"{source}:1201: ", "Main stories", "New", "Appeared", "Accuracy 9"):
         assert part in shown
 
 

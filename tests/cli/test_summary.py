@@ -4,33 +4,19 @@ import pytest
 from msgspec import json
 
 from tests.told import write_told
+from topicstorm.brief.compose import compose_brief
+from topicstorm.brief.markdown import as_text
 from topicstorm.cli import summary
 from topicstorm.core.errors import UsageError
 from topicstorm.results import Event
 from topicstorm.web.tables import write_tables
 
 
-def changes(results):
-    shown = summary.summarize(results)
-    return [" ".join(line.split()[2:]) for line in shown[shown.index("What changed") :].splitlines()[1:]]
-
-
-def test_it_tells_notable_changes_by_rank_with_their_evidence(tmp_path, monkeypatch):
+def test_it_is_the_receipt_and_then_the_brief(tmp_path):
     results = write_told(tmp_path)
-    told = [
-        "born 20 Ballot (t3) 0% of posts before, 20% now",
-        "surged 60 Flood (t1) 10% of posts before, 60% now; new: levee",
-        "ended 30 Strike (t2) 30% of posts before, 0% now",
-    ]
-    assert changes(results) == told
-    monkeypatch.setattr(summary, "CHANGES", 2)
-    assert changes(results) == told[:2]
-
-
-def test_a_topic_has_its_theme_and_headline(tmp_path):
-    lines = summary.summarize(write_told(tmp_path)).splitlines()
-    (place,) = (place for place, line in enumerate(lines) if line.startswith("  t1"))
-    assert "Weather" in lines[place] and lines[place + 1].strip() == "“The <b>levee</b> broke”"
+    shown = summary.summarize(results)
+    assert shown.startswith("Read 200 records") and as_text(compose_brief(results)) in shown
+    assert "- Flood (t1): 70 posts (35%)" in shown and "“The <b>levee</b> broke”" in shown
 
 
 def test_a_continuation_from_format_1_is_no_news():

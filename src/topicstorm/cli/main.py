@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from topicstorm.cli import bench, cluster, doctor, evaluate, kafka, results, run, serve, tasks, topology
+from topicstorm.cli import (
+    bench,
+    brief,
+    cluster,
+    doctor,
+    evaluate,
+    kafka,
+    results,
+    run,
+    serve,
+    tasks,
+    topology,
+)
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
 from topicstorm.core.process import reuse_memory, use_one_thread
@@ -21,6 +33,7 @@ app = typer.Typer(
 for command in (
     run.run,
     run.demo,
+    brief.brief,
     evaluate.evaluate,
     serve.serve,
     topology.submit,

@@ -48,7 +48,7 @@ def export(
         raise UsageError("--from reads a folder, so --redis, --wait and --name do not apply. Drop them.")
     if csv and replace:
         raise UsageError("--replace is for a result folder, and --csv writes tables. Drop one of them.")
-    results = (FolderResults(folder) if folder else _task_in_redis(source, name, wait)).snapshot()
+    results = (FolderResults(folder) if folder else task_in_redis(source, name, wait)).snapshot()
     if csv:
         notes = results.summary().notes
         write_tables(results, out)
@@ -61,7 +61,7 @@ def export(
     typer.echo(f"{summarize(writer.results)}\n\n{replaced}The results are in {out}")
 
 
-def _task_in_redis(source: RedisOptions, name: str | None, wait: bool) -> "Results":
+def task_in_redis(source: RedisOptions, name: str | None, wait: bool) -> "Results":
     from topicstorm.store.tasks import Tasks
     from topicstorm.stream.ledger import Ledger
 

@@ -13,6 +13,9 @@ from fastapi.responses import StreamingResponse
 from msgspec import json, structs
 from starlette.exceptions import HTTPException
 
+from topicstorm.brief.compose import compose_brief, read_period
+from topicstorm.brief.document import Brief
+from topicstorm.brief.markdown import as_markdown
 from topicstorm.classify.classifier import CLASSIFIERS
 from topicstorm.core.errors import UsageError
 from topicstorm.core.plugins import component_names
@@ -148,6 +151,25 @@ def follow_status(task: TheTask, request: Request) -> Response:
 def get_outline(task: TheTask, after: Time = None) -> Response:
     """Every closed window in brief, oldest first."""
     return answer([entry.outline for entry in task.entries(_seconds(after))])
+
+
+def _brief(
+    task: TheTask,
+    first: Annotated[Time, Query(alias="from")] = None,
+    last: Annotated[Time, Query(alias="to")] = None,
+) -> Brief:
+    return compose_brief(task.results, *read_period(task.results.summary().task, first, last))
+
+
+@router.get("/tasks/{name}/brief", **described(Brief))
+def get_brief(brief: Annotated[Brief, Depends(_brief)]) -> Response:
+    """The brief of the windows from the one that holds `from` to the one that holds `to`."""
+    return answer(brief)
+
+
+@router.get("/tasks/{name}/brief.md", **described(str, media="text/markdown"))
+def get_brief_as_markdown(brief: Annotated[Brief, Depends(_brief)]) -> Response:
+    return Response(as_markdown(brief), media_type="text/markdown")
 
 
 @router.get("/tasks/{name}/windows/{start}", **described(Window))

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Raw, json
 from msgspec.structs import replace
 
+from topicstorm.brief.compose import compose_brief
 from topicstorm.results import Window
 from topicstorm.store.base import Results
 from topicstorm.store.folder import REPORT, FolderResults
@@ -50,7 +51,9 @@ def render_report(results: Results) -> bytes:
     health = health_of(results)
     health.rejections = [replace(rejection, record="") for rejection in health.rejections]
     health.errors = [replace(error, trace="") for error in health.errors]
-    data = json.encode({"status": status, "windows": outlines + whole, "health": health})
+    data = json.encode(
+        {"status": status, "windows": outlines + whole, "health": health, "brief": compose_brief(results)}
+    )
 
     # Imports cannot be relative to a data URL, so each module is given a bare name.
     modules = {

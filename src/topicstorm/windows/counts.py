@@ -13,10 +13,8 @@ from msgspec.structs import replace
 
 from topicstorm.mining.matrix import UNASSIGNED
 from topicstorm.posts import Posts, group_columns
-from topicstorm.results import Author, Example, Flag, Flood, Groups, Topic
+from topicstorm.results import MAX_GROUPS, OTHER, Author, Example, Flag, Flood, Groups, Topic
 
-MAX_GROUPS = 100  # Of a column, in a window.
-OTHER = "other"
 TOP_AUTHORS = 5
 FLAGGED_POSTS = 10
 FLAGGED_SHARE = 0.5
@@ -114,7 +112,9 @@ def count_topics(
     return sorted(map(counted, topics), key=lambda topic: (-topic.posts, places[topic.topic]))
 
 
-def find_floods(ids: list[str], sample: Posts, tallied: Posts, copies: Posts, sampled: float) -> list[Flood]:
+def find_floods(
+    ids: list[str], sample: Posts, tallied: Posts, copies: Posts, groups: Groups, sampled: float
+) -> list[Flood]:
     """The texts that were posted most often. Mining counts each once, so it may have no topic."""
     least = max(FLAGGED_POSTS, min(FLOOD_SHARE * len(tallied), FLOOD_POSTS * sampled))
     if not (copies["len"] >= least / 2).any():
@@ -136,6 +136,7 @@ def find_floods(ids: list[str], sample: Posts, tallied: Posts, copies: Posts, sa
                 authors=members["author"].drop_nulls().n_unique() or None,
                 topic=None if place == UNASSIGNED else ids[place],
                 example=Example(*quotes.row(0)) if len(quotes) else None,
+                groups=count_groups(list(groups), members, "fingerprint", sampled, groups)[0],
             )
         )
     return floods

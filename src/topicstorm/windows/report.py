@@ -97,7 +97,7 @@ def report_window(
         assigned=sum(topic.posts for topic in topics),
         classes=by_size(classes, sampled),
         groups=groups,
-        floods=find_floods(ids, sample, tallied, copies, sampled),
+        floods=find_floods(ids, sample, tallied, copies, groups, sampled),
         thin=model is None,
         partial=stopped_early,
         sampled=sampled,

@@ -1,0 +1,1 @@
+"""The brief: one page on a period, made from the window documents alone."""
