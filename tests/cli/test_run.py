@@ -92,7 +92,7 @@ def test_a_mistake_gets_one_line_and_leaves_earlier_results_whole(done, source, 
     before = {path.name: path.read_bytes() for path in out.iterdir()}
     arguments = [source if argument == "SOURCE" else argument for argument in arguments]
     errors = topicstorm("run", *arguments, "--out", out, status=2, cwd=tmp_path).stderr.splitlines()
-    [error] = [line for line in errors if not line.startswith("Reading")]
+    [error] = [line for line in errors if not line.startswith("Read")]
     assert error.startswith("error: ") and message in error
     assert {path.name: path.read_bytes() for path in out.iterdir()} == before
 

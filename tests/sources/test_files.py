@@ -151,7 +151,6 @@ def test_half_an_emoji_is_replaced(read):
         ('{"id": 1}\n', "no usable post"),
         (b"%PDF-1.7 and so on", "not in a format"),
         (gzip.compress(LINES.encode())[:-20], "cannot be read to its end"),
-        ("text\nПривет, как дела сегодня\n".encode("cp1251"), "--encoding"),
         ("text,sent,seen\nhello there,2024-01-01,2024-01-02\n", "--time-column"),
     ],
 )

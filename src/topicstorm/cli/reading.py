@@ -24,7 +24,7 @@ class ReadingOptions:
     tag_column: Annotated[str | None, _option("The column that --tag looks at, or none.", "COLUMN")] = None
     date_order: Annotated[str | None, _option("How to read 01/02/2024.", "dmy|mdy")] = None
     timezone: Annotated[str | None, _option("The zone of times that name none.", "ZONE", "UTC")] = None
-    encoding: Annotated[str | None, _option("Such as cp1251 or shift_jis.", "NAME", "UTF-8")] = None
+    encoding: Annotated[str | None, _option("Such as cp1251 or shift_jis.", "NAME", "detected")] = None
     delimiter: Annotated[str | None, _option("What parts columns: a character, tab or none.", "MARK")] = None
     header: Annotated[bool | None, _option("Whether a table names its columns.")] = None
     sheet: Annotated[str | None, _option("A workbook's sheet.", "NAME", "all that hold posts")] = None

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import takewhile
@@ -17,7 +17,7 @@ from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import NameOption, TaskOptions, WebhookOption
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.serve import ServerOptions
-from topicstorm.cli.terminal import show_progress
+from topicstorm.cli.terminal import printable, show_progress
 from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
@@ -139,7 +139,17 @@ def open_input(
     from topicstorm.sources.files import read_files
     from topicstorm.sources.live import follow
 
-    return follow(files[0], reading, interrupted, cursor) if live else read_files(files, reading)
+    return follow(files[0], reading, interrupted, cursor) if live else _told(read_files(files, reading))
+
+
+def _told(batches: Iterable["Batch"]) -> Iterator["Batch"]:
+    """Say how each file was read, once all have been."""
+    readings = []
+    for batch in batches:
+        readings += [batch.reading] if batch.reading else []
+        yield batch
+    for reading in readings:
+        typer.echo("\r\x1b[K" * sys.stderr.isatty() + printable(reading), err=True)  # Over the progress line.
 
 
 @dataclass(frozen=True)

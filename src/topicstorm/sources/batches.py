@@ -3,14 +3,17 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import compress
 
 import polars as pl
 
 from topicstorm.core.errors import UsageError
 from topicstorm.posts import READ, Posts
 from topicstorm.results import Rejection
+from topicstorm.sources.fields import REMOVED
 from topicstorm.sources.groups import gather_groups
 from topicstorm.sources.limits import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, QUOTED_BYTES
+from topicstorm.sources.mending import mend, mend_encoding
 from topicstorm.sources.options import DateOrder, ReadOptions
 from topicstorm.sources.times import date_orders, parse_times, tweet_times
 
@@ -33,6 +36,7 @@ class Batch:
     deletions: list[str] = field(default_factory=list)  # The ids of posts that their authors deleted.
     behind: bool = False  # A live stream has more that waits to be read.
     cursor: int | None = None  # Where Jetstream can go on after these records.
+    reading: str | None = None  # After a file's last batch, a line that says how it was read.
 
 
 @dataclass
@@ -48,6 +52,18 @@ class Draft:
     deletions: list[str] = field(default_factory=list)
     numeric_ids: bool = False  # Another program may have rounded them.
     tweet_ids: bool = False  # They may give the times that are missing.
+    is_own: bool = False  # The product's own records, of which nothing was guessed.
+    file: str = ""  # A zip has several.
+    form: str = ""
+    encoding: str | None = None
+    # Gives its platform, if it has one, and where each field was found.
+    describe: Callable[[], tuple[str | None, dict[str, str]]] = lambda: (None, {})
+
+
+def described(drafts: Iterable[Draft], form: str) -> Iterator[Draft]:
+    for draft in drafts:
+        draft.form = form
+        yield draft
 
 
 def finish(
@@ -106,6 +122,10 @@ def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "Rounde
     seen: dict[DateOrder | None, str] = {}
     held: list[Draft] = []
     for draft in drafts:
+        draft.posts = draft.posts.with_columns(
+            mend(draft.posts["text"]), mend_encoding(draft.posts["author"])
+        )
+        drop_removed(draft)
         rounded.part(draft)
         held.append(draft)
         for kind, row in ({} if options.date_order else date_orders(draft.posts["time"])).items():
@@ -125,6 +145,17 @@ def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "Rounde
         raise UsageError(
             f"{seen[None]} may have its day or its month first. Say which with --date-order dmy or mdy."
         )
+
+
+def drop_removed(draft: Draft) -> None:
+    """Reddit leaves a word in place of a removed post, which is skipped, and of its author."""
+    posts = draft.posts
+    if (nameless := posts["author"] == REMOVED[0]).any():
+        posts = posts.with_columns(posts["author"].set(nameless, None))
+    if posts["text"].str.starts_with("[").any() and (removed := posts["text"].is_in(REMOVED)).any():
+        posts, draft.origins = posts.filter(~removed), list(compress(draft.origins, ~removed))
+        draft.skipped += int(removed.sum())
+    draft.posts = posts
 
 
 class RoundedIds:

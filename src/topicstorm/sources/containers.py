@@ -14,6 +14,11 @@ from typing import IO, Any
 from topicstorm.core.errors import UsageError
 from topicstorm.sources.limits import BLOCK_BYTES, FREELY_EXPANDED_BYTES, MAX_EXPANSION, MAX_RECORD_BYTES
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 Blocks = Iterator[bytes]
 
 _MARKS = {
@@ -22,9 +27,8 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-# Decoding leaves each byte that is not UTF-8 as a surrogate. These are what Windows-1252 means by them.
-_WESTERN = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(128, 256)}
-_NOT_UTF8 = re.compile("[\udc80-\udcff]+")
+_SAMPLE_BYTES = 200_000
+_WESTERN_MARGIN = 0.015  # A stray £ or ï fits many encodings as well as it does the commonest.
 
 
 def blocks_of(stream: IO[bytes]) -> Blocks:
@@ -53,12 +57,8 @@ class _BlockStream(io.RawIOBase):
 
 
 def _open_zstandard(stream: IO[bytes]) -> Any:
-    if sys.version_info >= (3, 14):
-        from compression import zstd
-    else:
-        from backports import zstd
-
-    return zstd.open(stream)
+    # Reddit's dumps look back over 2 GB. Memory is taken only as that much is unpacked.
+    return zstd.open(stream, options={zstd.DecompressionParameter.window_log_max: 31})
 
 
 _OPENERS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -96,23 +96,69 @@ def check_expansion(name: str, packed: int, unpacked: int) -> None:
         raise UsageError(f"{name} expands past the limit of {MAX_EXPANSION} times its size. Unpack it first.")
 
 
-def as_utf8(blocks: Blocks, encoding: str | None, name: str) -> Blocks:
-    """Recode what has a byte-order mark or a named encoding. Anything else passes as it is."""
-    head, blocks = peek(blocks)
-    if head.startswith(codecs.BOM_UTF8):
-        return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
-    encoding = next((known for mark, known in _MARKS.items() if head.startswith(mark)), encoding)
-    if encoding is None and re.match(rb"(?:[\t-~]\0){4}|(?:\0[\t-~]){4}", head):
-        encoding = "utf-16-le" if head[0] else "utf-16-be"
-    return blocks if encoding is None else _recoded(blocks, encoding, name)
+class Recoder:
+    """Turns a file's blocks into UTF-8, and knows what they were."""
+
+    def __init__(self, encoding: str | None, name: str) -> None:
+        self.encoding, self._name = encoding, name
+
+    def as_utf8(self, blocks: Blocks) -> Blocks:
+        """Recode what has a byte-order mark or a named encoding. Anything else passes as it is."""
+        head, blocks = peek(blocks)
+        if head.startswith(codecs.BOM_UTF8):
+            self.encoding = None
+            return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
+        self.encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), self.encoding)
+        if self.encoding is None and re.match(rb"(?:[\t-~]\0){4}|(?:\0[\t-~]){4}", head):
+            self.encoding = "utf-16-le" if head[0] else "utf-16-be"
+        return blocks if self.encoding is None else self._recoded(blocks, self.encoding)
+
+    def _recoded(self, blocks: Blocks, encoding: str) -> Blocks:
+        errors = "replace" if codecs.lookup(encoding).name.startswith("utf") else "strict"
+        try:
+            yield from (text.encode(errors="replace") for text in codecs.iterdecode(blocks, encoding, errors))
+        except UnicodeError:
+            raise UsageError(f"{self._name} is not in {encoding}. Name another --encoding.") from None
+
+    def detected(self, lines: bytes) -> bytes:
+        """Whole lines in any encoding. Where most are UTF-8, as in two files joined, those stay so."""
+        if _is_utf8(lines):
+            return lines
+        import ftfy.bad_codecs  # noqa: F401  # For emoji that Java and R write as two halves.
+
+        parts = lines.splitlines(keepends=True)
+        odd = dict.fromkeys(line for line in parts if not _is_utf8(line, "utf-8-variants"))
+        is_mixed = 10 * len({line for line in parts if not line.isascii()}) > 11 * len(odd)
+        self.encoding = self.encoding or (_detect(b"".join(odd)[:_SAMPLE_BYTES]) if odd else None)
+        other = self.encoding or "utf-8"
+        return "".join(
+            line.decode("utf-8-variants" if is_mixed and line not in odd else other, "replace")
+            for line in parts
+        ).encode(errors="replace")
 
 
-def _recoded(blocks: Blocks, encoding: str, name: str) -> Blocks:
-    errors = "replace" if codecs.lookup(encoding).name.startswith("utf") else "strict"
+def is_legacy(head: bytes) -> bool:
+    """Whether three lines or more are not UTF-8, and they are most of those that are not ASCII."""
+    if _is_utf8(head[: head.rfind(b"\n") + 1]):
+        return False
+    lines = [line for line in head.splitlines() if not line.isascii()]
+    return sum(not _is_utf8(line) for line in lines) > max(2, len(lines) / 2)
+
+
+def _is_utf8(data: bytes, variant: str = "utf-8") -> bool:
     try:
-        yield from (text.encode(errors="replace") for text in codecs.iterdecode(blocks, encoding, errors))
+        data.decode(variant)
     except UnicodeError:
-        raise UsageError(f"{name} is not in {encoding}. Name another --encoding.") from None
+        return False
+    return True
+
+
+def _detect(sample: bytes) -> str:
+    from chardet import EncodingEra, detect_all
+
+    found = detect_all(sample, True, encoding_era=EncodingEra.MODERN_WEB, compat_names=False)
+    fits = {guess["encoding"] or "cp1252": guess["confidence"] for guess in reversed(found)}
+    return max(fits, key=lambda name: fits[name] + _WESTERN_MARGIN * (name == "cp1252"))
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Blocks:
@@ -128,16 +174,3 @@ def whole_lines(blocks: Iterable[bytes]) -> Blocks:
             unfinished += block
     if unfinished:
         yield unfinished
-
-
-def decode(block: bytes, name: str) -> str:
-    """UTF-8, or Windows-1252 where the bytes that are not UTF-8 stand apart, as accents do."""
-    try:
-        return block.decode()
-    except UnicodeDecodeError:
-        text = block.decode(errors="surrogateescape")
-    runs = list(map(len, _NOT_UTF8.findall(text)))
-    crowded = sum(run for run in runs if run > 2)
-    if crowded > max(8, sum(runs) / 3, (len(block) - len(text)) / 2):
-        raise UsageError(f"{name} is neither UTF-8 nor Western text. Name its --encoding, such as cp1251.")
-    return _NOT_UTF8.sub(lambda found: found[0].translate(_WESTERN), text)

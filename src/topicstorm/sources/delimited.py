@@ -5,39 +5,45 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import PurePath
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Draft
-from topicstorm.sources.containers import Blocks, decode, whole_lines
-from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, header_of
+from topicstorm.sources.batches import Draft, described
+from topicstorm.sources.containers import Blocks
+from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, header_of, holds_times
 from topicstorm.sources.limits import BATCH_RECORDS, MAX_RECORD_BYTES
 from topicstorm.sources.options import NONE, ReadOptions
+from topicstorm.sources.platforms.whatsapp import is_chat, read_chat
 from topicstorm.sources.tables import Rows, draft_columns, read_rows
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 _DELIMITERS = ",\t;|"
+_UNQUOTED = "\t|"  # Those who write these seldom quote a text.
 _SAMPLE_CHARACTERS = 500_000
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?\s*')
 
 
 def read_text(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
-    parts = (io.StringIO(decode(block, name), newline="").readlines() for block in whole_lines(blocks))
+    """Each block is whole lines of UTF-8."""
+    parts = (io.StringIO(block.decode(errors="replace"), newline="").readlines() for block in blocks)
     head = next(parts, [])
+    if options.delimiter is None and is_chat(head):
+        return described(read_chat(chain([head], parts), name, options), "a WhatsApp chat")
     delimiter = {"tab": "\t", r"\t": "\t"}.get(options.delimiter or "", options.delimiter)
     if head and (hint := _EXCEL_HINT.fullmatch(head[0])):
         head[0], delimiter = "\n", delimiter or hint[1]
     csv.field_size_limit(max(csv.field_size_limit(), 2 * MAX_RECORD_BYTES))
     delimiter = delimiter or _find_delimiter(head, name, options)
     if delimiter == NONE:
-        return _read_lines(chain([head], parts), name, options)
-    return read_rows(_rows(chain([head], parts), delimiter, name), name, options, delimiter)
+        return described(_read_lines(chain([head], parts), name, options), "a post a line")
+    drafts = read_rows(_rows(chain([head], parts), delimiter, name), name, options, delimiter)
+    return described(drafts, {",": "CSV", "\t": "TSV"}.get(delimiter, f"a table parted by {delimiter!r}"))
 
 
 def _find_delimiter(lines: list[str], name: str, options: ReadOptions) -> str:
@@ -58,6 +64,8 @@ def _find_delimiter(lines: list[str], name: str, options: ReadOptions) -> str:
                 scores[delimiter] = (3, len(rows[header]))
         elif header == 0 and width == 1 and ".txt" not in suffixes:
             scores[delimiter] = (2, 0)
+        elif _is_dated(rows):
+            scores[delimiter] = (2, width)
         elif width > 1 and share > (0.6 if is_table else 0.9):
             in_prose = sample.count(f"{delimiter} ") > sample.count(delimiter) / 2 and width < 4
             if (
@@ -67,6 +75,15 @@ def _find_delimiter(lines: list[str], name: str, options: ReadOptions) -> str:
             ):
                 scores[delimiter] = (1, count * (2 if delimiter == "\t" else 1) + width)
     return max(scores, key=scores.__getitem__, default="," if is_table else NONE)
+
+
+def _is_dated(rows: Sequence[Row]) -> bool:
+    """Whether a column holds times. If so, it is a table, however ragged its texts make it."""
+    parted = [row for row in rows[:SAMPLE_ROWS] if len(row) > 1]
+    return len(parted) > 0.8 * len(rows[:SAMPLE_ROWS]) and any(
+        holds_times([cell if len(cell) > 7 else "" for cell in column])
+        for column in islice(zip(*parted, strict=False), 10)
+    )
 
 
 def _reader(lines: Iterable[str], delimiter: str, *, strict: bool) -> "Reader":
@@ -104,7 +121,11 @@ def _parse(lines: list[str], delimiter: str, *, is_last: bool) -> tuple[list[Row
         try:
             for row in reader:
                 end = offset + reader.line_num
-                if end - used > 1 and delimiter == "\t" and _are_rows(lines[used:end], len(row)):
+                if (
+                    end - used > 1
+                    and delimiter in _UNQUOTED
+                    and _are_rows(lines[used:end], len(row), delimiter)
+                ):
                     raise csv.Error
                 rows.append(row)
                 starts.append(used)
@@ -119,13 +140,13 @@ def _parse(lines: list[str], delimiter: str, *, is_last: bool) -> tuple[list[Row
     return rows, starts, used
 
 
-def _are_rows(lines: Sequence[str], width: int) -> bool:
-    return width > 1 and all(line.count("\t") >= width - 1 for line in lines)
+def _are_rows(lines: Sequence[str], width: int, delimiter: str) -> bool:
+    return width > 1 and all(line.count(delimiter) >= width - 1 for line in lines)
 
 
 def _alone(line: str, delimiter: str) -> Row:
     line = line.rstrip("\r\n")
-    if delimiter == "\t" or line.count('"') == 1:
+    if delimiter in _UNQUOTED or line.count('"') == 1:
         return line.split(delimiter)
     return next(_reader([line], delimiter, strict=False), [])
 

@@ -2,42 +2,81 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import PurePath
 
 import numpy as np
+from msgspec import Raw
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Draft
-from topicstorm.sources.containers import Blocks, whole_lines
-from topicstorm.sources.limits import BATCH_RECORDS, MAX_RECORD_BYTES
+from topicstorm.sources.batches import Draft, described
+from topicstorm.sources.containers import Blocks, peek, whole_lines
+from topicstorm.sources.groups import PAGES
+from topicstorm.sources.limits import BATCH_RECORDS, BLOCK_BYTES, MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES
 from topicstorm.sources.options import ReadOptions
-from topicstorm.sources.records import draft_records
+from topicstorm.sources.records import draft_records, page_entries
 
 _ARRAY = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*|```\w*\s+)?(?=\[\s*[{\"\]])")
 _OBJECT = re.compile(rb'\s*\{\s*"')
 _WHOLE_OBJECT = re.compile(rb'\{\s*".*\},?\s*')
+_PAGE = re.compile(rb'"(?:%b)"\s*:\s*\[' % "|".join(PAGES).encode())
 _SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _IS_STRUCTURE = bytes(byte in b'"[]{},' for byte in range(256))
 _DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
 
 
-def read_json(head: bytes, blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft] | None:
-    """None where `head`, the first of the blocks, does not look like JSON."""
+def is_json(head: bytes, name: str) -> bool:
     suffixes = set(PurePath(name.lower()).suffixes)
-    lines = [line for line in head[:1_000_000].splitlines()[:200] if line.strip()][:20]
-    objects = sum(bool(_WHOLE_OBJECT.fullmatch(line)) for line in lines)
-    if (array := _ARRAY.match(head)) and not suffixes & {".csv", ".tsv"}:
-        return _read_items(_items(_from(array.end(), blocks), name, in_array=True), name, options)
-    if (
+    lines = _first_lines(head)
+    return bool(
+        (_ARRAY.match(head) and not suffixes & {".csv", ".tsv"})
+        or _OBJECT.match(head)
+        or suffixes & _SUFFIXES
+        or 2 * sum(bool(_WHOLE_OBJECT.fullmatch(line)) for line in lines) >= len(lines)
+    )
+
+
+def _first_lines(head: bytes) -> list[bytes]:
+    return [line for line in head[:1_000_000].splitlines()[:200] if line.strip()][:20]
+
+
+def read_json(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
+    head, blocks = peek(blocks)
+    if _OBJECT.match(head) and b"\n{" not in head and _PAGE.search(head) and not options.text_column:
+        entries, blocks = _export(blocks, name, options)
+        if entries is not None:
+            parts = (
+                entries[start : start + BATCH_RECORDS] for start in range(0, len(entries), BATCH_RECORDS)
+            )
+            return described(_read_items(([*map(bytes, part)] for part in parts), name, options), "JSON")
+    lines = _first_lines(head)
+    if array := _ARRAY.match(head):
+        items = _items(_from(array.end(), blocks), name, in_array=True)
+    elif (
         _OBJECT.match(head)
-        and not objects
+        and not any(map(_WHOLE_OBJECT.fullmatch, lines))
         and len(lines) > 1
         and not _OBJECT.match(lines[1].replace(b" ", b"_"))
     ):
-        return _read_items(_items(blocks, name, in_array=False), name, options)
-    if _OBJECT.match(head) or suffixes & _SUFFIXES or 2 * objects >= len(lines):
-        return _read_lines(blocks, name, options)
-    return None
+        items = _items(blocks, name, in_array=False)
+    else:
+        return described(_read_lines(blocks, name, options), "JSON Lines")
+    return described(_read_items(items, name, options), "JSON")
+
+
+def _export(blocks: Blocks, name: str, options: ReadOptions) -> tuple[list[Raw] | None, Blocks]:
+    """The records in a file that is one object, such as a chat, and the blocks again."""
+    whole = bytearray()
+    for block in blocks:
+        whole += block
+        if len(whole) > MAX_DOCUMENT_BYTES:
+            raise UsageError(f"{name} is over the limit of {MAX_DOCUMENT_BYTES:,} bytes. Export it in parts.")
+        if b"\n{" in block:
+            break
+    # --by may name a key of the page itself, which its entries lack.
+    is_split = not (options.by and len(whole) <= MAX_RECORD_BYTES)
+    again = (bytes(whole[start : start + BLOCK_BYTES]) for start in range(0, len(whole), BLOCK_BYTES))
+    return page_entries(whole) if is_split else None, chain(again, blocks)
 
 
 def _from(start: int, blocks: Blocks) -> Blocks:

@@ -8,21 +8,30 @@ from topicstorm.sources.options import NONE
 # The usual names, best first, without case, spaces or punctuation.
 _NAMES = {
     "text": "fulltext text tweettext rawcontent tweet tweets content body selftext message post posttext "
-    "tweetcontent originaltweet comment caption review sentence texts statustext "
-    "texto texte testo tekst mensaje contenido inhalt nachricht текст 本文 テキスト 内容",
-    "id": "idstr tweetid statusid postid messageid commentid id",
-    "time": "createdat tweetcreated tweetcreatedat datetime timestamp createdutc created createdtime "
-    "createddate creationdate publishedat published publishdate postedat posted postdate tweetdate "
-    "tweettime tweetat timestampms date time ts fecha datum дата 日時 日付 时间",
+    "tweetcontent originaltweet textoriginal textdisplay comment caption review sentence texts statustext "
+    "videodescription texto texte testo tekst mensaje contenido inhalt nachricht "
+    "текст 本文 テキスト 内容 微博正文",
+    "title": "title headline reviewtitle posttitle submissiontitle titulo titre titel заголовок 标题",
+    "id": "idstr tweetid statusid reviewid commentid messageid postid id cid restid mid uuid",
+    "time": "createdat createdutc timestamputc dateunixtime unixtimestamp timeparsed tweetcreated "
+    "tweetcreatedat postcreated datetime timestamp created createdtime createtime createtimeiso createddate "
+    "creationdate creationtimestamp takenat publishedat published publishdate postedat posted postdate "
+    "tweetdate tweettime tweetat reviewdate timestampms date time localtime at ts fecha datum дата 日時 日付 "
+    "时间 发布时间",
+    "zone": "timezone tz utcoffset",
     "label": "label class classlabel category sentiment target polarity labels",
     "author": "author authorusername username screenname userscreenname authorhandle handle user authorname "
-    "authorid userid name autor usuario",
+    "authordisplayname ownerusername sendername sender fromuser reviewername reviewer pagename nickname "
+    "authorid userid name autor auteur usuario автор",
     "lang": "lang language tweetlanguage langcode languagecode idioma",
     "tag": "tag",
 }
 _RANKS = {field: {name: rank for rank, name in enumerate(names.split())} for field, names in _NAMES.items()}
 # Failing those, a name's last word: airline_sentiment, comment_text.
 _ENDINGS = {"text": ("text", "body", "content"), "label": ("label", "sentiment")}
+_DESCRIPTIONS = ("description", "desc", "summary", "abstract")
+_ATTACHED = re.compile("(?i)image|link|alt|quote|parent")  # Such a text is not the post's own.
+REMOVED = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]")
 _NOISE = re.compile(r"\((?i:utc|gmt)\)|[\W_]")
 _LAST_WORD = re.compile(r"[\W_]([^\W_]+)\W*$")
 
@@ -50,11 +59,29 @@ def find_fields(names: Sequence[str], named: dict[str, str]) -> dict[str, int]:
             free = sorted(set(range(len(names))) - set(found.values()))
             usual = [(ranks[plain[index]], index) for index in free if plain[index] in ranks]
             alike = [index for index in free if _last_word(names[index][:200]) in _ENDINGS.get(field, ())]
+            alike = [index for index in alike if not _ATTACHED.search(names[index])]
+            if field == "text" and not alike:
+                alike = [index for index in free if plain[index] in _DESCRIPTIONS][:1]
             if usual or len(alike) == 1:
                 found[field] = min(usual)[1] if usual else alike[0]
     if "time" in found and plain[found["time"]] == "date" and "time" in plain:
         found["clock"] = plain.index("time")
+    if "text" in named or {"comment", "commenttext", "commentid", "cid"} & {*plain}:
+        found.pop("title", None)  # Beside a comment, it is the title of what was commented on.
+    if "id" not in named and "id" in plain and plain[found.get("id", 0)] in ("postid", "messageid"):
+        found["id"] = plain.index("id")  # The other is the post that this one answers or pins.
     return found
+
+
+def is_usual(field: str, name: str) -> bool:
+    return plain_name(name[:200]) in _RANKS[field]
+
+
+def titled(title: str | None, body: str | None) -> str:
+    """A post's whole text. A body that was removed leaves its title."""
+    if not title or (body or "").startswith(title):
+        return body or ""
+    return f"{title}\n{body}" if body and body not in REMOVED else title
 
 
 def _last_word(name: str) -> str:

@@ -11,27 +11,45 @@ from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
-from zipfile import BadZipFile, ZipFile
+from zipfile import BadZipFile, ZipFile, ZipInfo
 
 import msgspec
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Batch, Draft, RoundedIds, finish_input
-from topicstorm.sources.containers import Blocks, as_utf8, blocks_of, check_expansion, decompressed, peek
+from topicstorm.sources.batches import Batch, Draft, RoundedIds, described, finish_input
+from topicstorm.sources.containers import (
+    Blocks,
+    Recoder,
+    blocks_of,
+    check_expansion,
+    decompressed,
+    is_legacy,
+    peek,
+    whole_lines,
+)
 from topicstorm.sources.delimited import read_text
-from topicstorm.sources.documents import read_json
+from topicstorm.sources.documents import is_json, read_json
 from topicstorm.sources.frames import from_pandas, read_frame, read_parquet
 from topicstorm.sources.groups import columns_with_values
 from topicstorm.sources.limits import BATCH_RECORDS
 from topicstorm.sources.live import place_name
 from topicstorm.sources.options import ReadOptions
+from topicstorm.sources.oversight import Oversight
+from topicstorm.sources.platforms.twitter import opening
 from topicstorm.sources.records import draft_records
 
 __all__ = ["ReadOptions", "read_arrivals", "read_files", "read_iterable"]
 
+Input = tuple[str, Iterator[Draft]]
+
 STDIN = "-"
-_ARCHIVED_TWEETS = re.compile(r"(?:.*/)?data/tweets?(?:-part\d+)?\.js")
+# What is read of an account's archive from X, Mastodon, Facebook or Instagram: never its private messages.
+_OWN_POSTS = re.compile(
+    r"(?:.*/)?(?:data/(?:note-)?tweets?(?:-part\d+)?\.js|(?:outbox|your_posts\w*|group_posts_and_comments"
+    r"|(?:content|media)/(?:posts_\d+|reels|stories)|comments(?:_and_reactions)?/(?:post_)?comments(?:_\d+)?)\.json)"
+)
+_LONG_TWEETS = re.compile(r"(?:.*[/:])?note-tweets?(?:-part\d+)?\.js")
 _NOT_POSTS = re.compile(r"(?i)(?:^|/)(?:[._]|readme|licen[cs]e)")
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt"}
 _OTHER_FORMATS = re.compile(rb"(?i)%PDF-|\s*<(?:!doctype|html|\?xml)")
@@ -44,7 +62,7 @@ def read_files(paths: Sequence[str | Path], options: ReadOptions = ReadOptions()
             raise UsageError(
                 f"{name} is {'a folder' if Path(name).is_dir() else 'not there'}. Name a file of posts."
             )
-    return _usable([(place_name(name), _read_path(name, options)) for name in names], options)
+    return _usable(_with_long_tweets([(place_name(n), _read_path(n, options)) for n in names]), options)
 
 
 def read_iterable(posts: Any, options: ReadOptions = ReadOptions()) -> Iterator[Batch]:
@@ -67,12 +85,29 @@ def _read_in_memory(posts: Any, options: ReadOptions, first: int) -> tuple[str, 
     return "the input", _read_objects(iter(posts), options, first)
 
 
-def _usable(inputs: list[tuple[str, Iterator[Draft]]], options: ReadOptions) -> Iterator[Batch]:
+def _with_long_tweets(inputs: list[Input]) -> list[Input]:
+    """X's archive cuts long posts short, and has their whole texts in a file of their own."""
+    others = [(name, drafts) for name, drafts in inputs if not _LONG_TWEETS.fullmatch(name)]
+    if len(others) in (0, len(inputs)):
+        return inputs
+    long = [draft for name, drafts in inputs if _LONG_TWEETS.fullmatch(name) for draft in drafts]
+    texts = {opening(text): text for draft in long for text in draft.posts["text"]}
+
+    def completed(draft: Draft) -> Draft:
+        whole = (texts.get(opening(text), text) if "…" in text else text for text in draft.posts["text"])
+        draft.posts = draft.posts.with_columns(pl.Series("text", whole, pl.String))
+        return draft
+
+    return [(name, map(completed, drafts)) for name, drafts in others]
+
+
+def _usable(inputs: list[Input], options: ReadOptions) -> Iterator[Batch]:
     """An input fails if it has only bad records. Beside one with posts, it may be empty or all notices."""
-    rounded, anything, unseen = RoundedIds(), False, set(() if options.by_is_optional else options.by)
+    anything, unseen = False, set(() if options.by_is_optional else options.by)
+    oversight = Oversight(options)
     for name, drafts in inputs:
         usable, rejection = False, None
-        for batch in finish_input(drafts, options, rounded):
+        for batch in oversight.finish(drafts, name):
             usable = usable or bool(len(batch.posts) or batch.deletions)
             rejection = rejection or next(iter(batch.rejections.values()), None)
             unseen -= columns_with_values(batch.posts, options.by) if unseen else set()
@@ -138,20 +173,31 @@ def _read(blocks: Blocks, file: IO[bytes] | None, name: str, options: ReadOption
                 file = stack.enter_context(tempfile.TemporaryFile())
                 file.writelines(blocks)
             file.seek(0)
-            yield from (_read_zip if head.startswith(b"PK") else read_parquet)(file, name, options)
+            if head.startswith(b"PK"):
+                yield from _read_zip(file, name, options)
+            else:
+                yield from described(read_parquet(file, name, options), "Parquet")
     else:
         yield from _read_plain(blocks, name, options)
 
 
 def _read_plain(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
-    head, blocks = peek(as_utf8(blocks, options.encoding, name))
-    drafts = read_json(head, blocks, name, options) if options.delimiter is None else None
+    recoder = Recoder(options.encoding, name)
+    head, blocks = peek(recoder.as_utf8(blocks))
     start = head[:4096]
-    if drafts is None and (
-        _OTHER_FORMATS.match(start) or len(re.findall(rb"[\0-\x08]", start)) > 2 + len(start) / 100
-    ):
+    if options.delimiter is None and is_json(head, name):
+        # JSON is UTF-8 by its standard, so a record or two that are not are damaged.
+        is_recoded = is_legacy(head)
+        drafts = read_json(
+            map(recoder.detected, whole_lines(blocks)) if is_recoded else blocks, name, options
+        )
+    elif _OTHER_FORMATS.match(start) or len(re.findall(rb"[\0-\x08]", start)) > 2 + len(start) / 100:
         raise UsageError(f"{name} is not in a format that holds posts. Save it as CSV, xlsx or JSON Lines.")
-    return read_text(blocks, name, options) if drafts is None else drafts
+    else:
+        drafts = read_text(map(recoder.detected, whole_lines(blocks)), name, options)
+    for draft in drafts:
+        draft.file, draft.encoding = name, recoder.encoding or "UTF-8"
+        yield draft
 
 
 def _read_zip(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[Draft]:
@@ -164,11 +210,18 @@ def _read_zip(file: IO[bytes], name: str, options: ReadOptions) -> Iterator[Draf
         if "xl/workbook.xml" in archive.namelist():
             from topicstorm.sources.sheets import read_workbook
 
-            yield from read_workbook(archive, file, name, options)
+            yield from described(read_workbook(archive, file, name, options), "a workbook")
             return
-        tweets = [member for member in members if _ARCHIVED_TWEETS.fullmatch(member.filename)]
-        for member in tweets or members:
-            is_data = PurePosixPath(member.filename.lower()).suffix in _DATA_SUFFIXES
-            if tweets or (is_data and not _NOT_POSTS.search(member.filename)):
-                with archive.open(member) as stream:
-                    yield from _read_plain(blocks_of(stream), f"{name}:{member.filename}", options)
+
+        def read(member: ZipInfo) -> Iterator[Draft]:
+            with archive.open(member) as stream:
+                yield from _read_plain(blocks_of(stream), f"{name}:{member.filename}", options)
+
+        chosen = [member for member in members if _OWN_POSTS.fullmatch(member.filename)] or [
+            member
+            for member in members
+            if PurePosixPath(member.filename.lower()).suffix in _DATA_SUFFIXES
+            and not _NOT_POSTS.search(member.filename.replace("_chat.txt", "chat.txt"))
+        ]
+        for _, drafts in _with_long_tweets([(member.filename, read(member)) for member in chosen]):
+            yield from drafts

@@ -12,7 +12,19 @@ from topicstorm.sources.fields import find_fields
 from topicstorm.sources.platforms.generic import scalar
 
 MAX_VALUE_LENGTH = 100
-PAGES = ("statuses", "tweets", "posts", "feed", "messages", "results", "items", "records", "data")
+PAGES: tuple[str, ...] = (
+    "statuses",
+    "tweets",
+    "posts",
+    "feed",
+    "messages",
+    "results",
+    "items",
+    "records",
+    "data",
+)
+PAGES += ("orderedItems", "children", "list", "comments", "comments_v2", "group_posts_v2", "ig_stories")
+PAGES += ("group_comments_v2", "status_updates", "ig_reels_media", "comments_reels_comments")
 OWN_FIELDS = ("label", "author", "lang", "tag")  # These need no column of their name.
 
 

@@ -9,7 +9,7 @@ from statistics import mean
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.fields import find_fields
+from topicstorm.sources.fields import find_fields, is_usual
 from topicstorm.sources.groups import OWN_FIELDS, find_group, group_fields
 from topicstorm.sources.options import NONE, ReadOptions
 from topicstorm.sources.times import parse_times
@@ -20,6 +20,10 @@ SAMPLE_ROWS = 200
 MAX_COLUMNS = 16_384  # A spreadsheet's own limit.
 _TITLE_ROWS = 50
 _VALUE = re.compile(r"\d{5}|\d[-/:]\d\d?[-/:]\d")  # An id or a time, which no header holds.
+_OTHER_TIME = re.compile(
+    "(?i)user|account|author|page|join|birth|collect|retriev|scrap|crawl|updat|edit|repl"
+)
+_ZONED = re.compile(r"^1\d{9}(?:\d{3}|\.\d+)?$|:\d\d(?:\.\d+)? ?(?:Z|UTC|GMT|[-+]\d\d)")
 _SENTIMENT140 = {"label": 0, "id": 1, "time": 2, "author": 4, "text": 5}
 
 
@@ -37,7 +41,8 @@ def header_of(rows: Sequence[Row], options: ReadOptions) -> int | None:
     scores = {}
     for index, row in enumerate(rows[:_TITLE_ROWS] if options.header is not False else []):
         found = find_fields(row[:MAX_COLUMNS], named)
-        if "text" in found and ("text" in named or len(row[found["text"]].split()) <= 3):
+        text = found.get("text", found.get("title"))
+        if text is not None and ("text" in named or len(row[text].split()) <= 3):
             # Among one-column rows, only the first can be told from a short post.
             alone = len(row) == 1 and any(
                 len(above) == 1 and len(above[0].split()) > 8 for above in rows[:index]
@@ -48,7 +53,10 @@ def header_of(rows: Sequence[Row], options: ReadOptions) -> int | None:
 
 
 def find_layout(rows: Sequence[Row], options: ReadOptions, name: str) -> Layout:
-    width = Counter(len(row) for row in rows if any(row)).most_common(1)[0][0]
+    widths = Counter(len(row) for row in rows if any(row))
+    # Texts that hold the delimiter widen their rows, and may be most of them.
+    width = min(width for width, count in widths.items() if 4 * count > max(widths.values()))
+    width = width if width > 1 else widths.most_common(1)[0][0]
     if max(map(len, rows)) > MAX_COLUMNS:
         raise UsageError(f"{name} has over {MAX_COLUMNS:,} columns. Save one post a row.")
     header = header_of(rows, options)
@@ -73,14 +81,12 @@ def named_layout(
 ) -> Layout:
     columns = _checked_fields(names, options, name)
     body = [row for row in body if len(row) >= len(names) and any(row)]
-    if "time" not in columns and "time" not in options.columns() and body:
-        dated = [index for index in range(len(names)) if _holds_times([row[index] for row in body])]
-        # A date of some other thing, such as user_created, is not the post's.
-        dated = [index for index in dated if not re.search("(?i)user|account|join|birth", names[index])]
-        columns |= {"time": dated[0]} if len(dated) == 1 else {}
-        if len(dated) > 1:
-            choices = " or ".join(repr(names[index]) for index in dated[:5])
-            raise UsageError(f"{name} has times in {choices}. Choose one with --time-column, or none.")
+    if "time" not in options.columns() and body:
+        columns |= _own_time(columns.get("time"), names, body, name)
+    if "title" in columns and 5 * len({row[columns["title"]] for row in body} | {""}) < sum(
+        bool(row[columns["title"]]) for row in body
+    ):
+        del columns["title"]  # Many posts share it, so it is their thread's or their product's.
     columns = _with_text(columns, body, names, name) | _groups(names, options, name)
     return Layout(columns, len(names), names, first_row)
 
@@ -93,6 +99,21 @@ def _groups(names: Row, options: ReadOptions, name: str) -> dict[str, int]:
         elif column not in OWN_FIELDS and not options.by_is_optional:
             raise UsageError(f"{name} has no column {column!r} for --by. {_choices(names)}")
     return found
+
+
+def _own_time(usual: int | None, names: Row, body: Sequence[Row], name: str) -> dict[str, int]:
+    """Of the columns that hold the post's own time, one that names its zone is best, then the usual one."""
+    cells = {index: [row[index] for row in body] for index in range(len(names))}
+    known = [index for index in cells if is_usual("time", names[index])]
+    others = [index for index in cells if not _OTHER_TIME.search(names[index])]
+    dated = [index for index in known or others if holds_times(cells[index], epoch=bool(known))]
+    dated = [index for index in dated if any(map(_ZONED.search, cells[index]))] or dated
+    if usual in dated or not dated:
+        return {}
+    if len(dated) > 1 and not known:
+        choices = " or ".join(repr(names[index]) for index in dated[:5])
+        raise UsageError(f"{name} has times in {choices}. Choose one with --time-column, or none.")
+    return {"time": dated[0]}
 
 
 def _checked_fields(names: Row, options: ReadOptions, name: str) -> dict[str, int]:
@@ -116,7 +137,9 @@ def _with_text(columns: dict[str, int], body: Sequence[Row], names: Row, name: s
     width = len(names) or len(body[0])
     words = [_words([row[index] for row in body]) * (index not in columns.values()) for index in range(width)]
     most, second = [*sorted(words, reverse=True), 0, 0][:2]
-    if width != 1 and (most < 2 or most < 2 * second):
+    if most < 2 * second or (most < 2 and (width != 1 or "title" in columns)):
+        if "title" in columns:
+            return {"text" if field == "title" else field: index for field, index in columns.items()}
         raise UsageError(
             f"{name} has no column that is clearly the text. Give --text-column. {_choices(names)}"
         )
@@ -141,7 +164,7 @@ def _names_columns(first: Row, below: Sequence[Row], options: ReadOptions) -> bo
     return bool(find_fields(first, named)) or all(len(cell.split()) <= 2 for cell in first)
 
 
-def _holds_times(cells: Row, *, epoch: bool = False) -> bool:
+def holds_times(cells: Row, *, epoch: bool = False) -> bool:
     pattern = r"\d[-/:.]\d\d?[-/:.]\d|\d:\d\d|[A-Za-z]{3}.*\d{4}" + r"|^1\d{9}(?:\d{3})?$" * epoch
     alike = [cell for cell in cells if len(cell) < 80 and re.search(pattern, cell)]
     if not alike or len(alike) < 0.8 * len(cells):
@@ -154,10 +177,10 @@ def _guess_fields(body: Sequence[Row]) -> dict[str, int]:
     columns = list(zip(*body, strict=True))
     if len(columns) == 1:
         return {}
-    dated = [index for index, cells in enumerate(columns) if _holds_times(cells)]
+    dated = [index for index, cells in enumerate(columns) if holds_times(cells)]
     if len(columns) == 6 and dated == [2] and set(columns[0]) <= set("024"):
         return _SENTIMENT140
-    dated = dated or [index for index, cells in enumerate(columns) if _holds_times(cells, epoch=True)]
+    dated = dated or [index for index, cells in enumerate(columns) if holds_times(cells, epoch=True)]
     # Only a tweet's id is surely an id. Taking a count or a user's number for one would drop posts.
     ids = [
         index

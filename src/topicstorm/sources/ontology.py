@@ -19,6 +19,11 @@ MAX_ENTRIES = 20_000  # Concepts and seeds, counted each time that an alias repe
 MAX_DEPTH = 32
 
 _EXAMPLE = "Write each class and its seeds, such as floods: [flood, flash flood, #yycflood]"
+# YAML blames a later line for these.
+_INVISIBLE_FAULTS = {
+    "(?m)(?:^[ -]*|:)[\u00a0\u202f]": "a no-break space. Type a plain space in its place.",
+    r"(?m)(?:^|[ \t,])/[/*]": "a comment, which JSON does not allow. Remove it.",
+}
 _WIDE_HASH = "＃"  # Stands in for a hashtag's "#", at which YAML would start a comment.
 _COMMENT_OR_HASHTAG = re.compile(r"^(?![ \t]*#\w+[ \t]*(?:$|[,:\]#]))([ \t]*#.*)|#(?=\w)", re.MULTILINE)
 
@@ -47,6 +52,10 @@ def parse_ontology(text: str, source: str = "ontology") -> Ontology:
         mark = getattr(error, "problem_mark", None)
         place = f"{source}:{mark.line + 1}" if mark else source
         problem = getattr(error, "problem", None) or str(error).splitlines()[0]
+        for pattern, cause in _INVISIBLE_FAULTS.items():
+            if found := re.search(pattern, text):
+                line = text.count("\n", 0, found.end()) + 1
+                raise UsageError(f"{source}:{line} has {cause}") from None
         raise UsageError(f"{place} is not valid YAML or JSON: {problem}. {_EXAMPLE}") from None
 
 

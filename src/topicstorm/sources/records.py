@@ -3,21 +3,25 @@
 import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import msgspec
 import polars as pl
 
-from topicstorm.sources.batches import Batch, Draft, finish
+from topicstorm.sources.batches import Batch, Draft, drop_removed, finish
+from topicstorm.sources.fields import is_usual
 from topicstorm.sources.groups import PAGES, groups_in_records
 from topicstorm.sources.limits import MAX_RECORD_BYTES, QUOTED_BYTES
 from topicstorm.sources.options import NONE, ReadOptions
-from topicstorm.sources.platforms import bluesky, generic, mastodon, twitter
-from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post
+from topicstorm.sources.platforms import bluesky, exports, generic, mastodon, twitter
+from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Odd, Post
 
-__all__ = ["MAX_RECORD_BYTES", "Batch", "draft_records", "parse_records"]
+__all__ = ["MAX_RECORD_BYTES", "Batch", "draft_records", "page_entries", "parse_records"]
 
 _EXAMPLE = 'A post is like {"text": "..."}.'
+_WRAPPERS = {"source_platform": "data", "kind": "data", "chats": "chats"}  # Zeeschuimer, Reddit, Telegram.
+_REPLIES = ("comments", "children", "list")  # Beside a text, these do not make a record a page.
 _EXACT_FLOATS = 2**53
 _CACHED_KEYS_BYTES = 20_000
 
@@ -32,7 +36,8 @@ def parse_records(
     records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions = ReadOptions()
 ) -> Batch:
     """`place` names the record at a position. That name is also the id of a post that has none."""
-    return finish(draft_records(records, place, options), options.date_order, options.timezone, options.by)
+    drop_removed(draft := draft_records(records, place, options))
+    return finish(draft, options.date_order, options.timezone, options.by)
 
 
 def draft_records(records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions) -> Draft:
@@ -42,6 +47,7 @@ def draft_records(records: Sequence[bytes], place: Callable[[int], str], options
     draft = Draft(pl.DataFrame(), range(len(records)), place, quote)
     named = {field: key for field, key in options.columns().items() if key != NONE}
     posts = None if named else _only_posts(records)
+    draft.is_own = posts is not None
     if posts is None:
         posts = _sort_out(records, tuple(named.items()), draft)
     ids = [post.id for post in posts]
@@ -60,6 +66,8 @@ def draft_records(records: Sequence[bytes], place: Callable[[int], str], options
     if options.by:
         decoded = (_decode_whole(records[position]) for position in dict.fromkeys(draft.origins))
         draft.posts = draft.posts.hstack(groups_in_records(decoded, draft.origins, options.by))
+    if posts:
+        draft.describe = partial(_describe, records[draft.origins[0]], tuple(named.items()))
     draft.numeric_ids = bool(ids) and isinstance(ids[0], int)
     return draft
 
@@ -95,6 +103,8 @@ def _sort_out(records: Sequence[bytes], named: tuple[tuple[str, str], ...], draf
             if isinstance(item, Notice):
                 draft.skipped += 1
                 draft.deletions += [item.deleted] if item.deleted else []
+            elif isinstance(item, Odd):
+                draft.problems.setdefault(position, item.reason)
             else:
                 posts.append(item)
                 origins.append(position)
@@ -136,13 +146,65 @@ def _read_object(record: bytes, named: tuple[tuple[str, str], ...]) -> list[Item
     return choose(tuple(_decode_object(record)), named)(record)
 
 
+class _Plan(NamedTuple):
+    """The ways in which a record with certain keys may be read, best first."""
+
+    name: str | None  # The platform's.
+    platform: Reader | None
+    page: str | None  # The key under which it holds other records.
+    paths: dict[str, list[str]]  # Its own fields.
+
+
+def _plan(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> _Plan:
+    present, paths = frozenset(keys), generic.paths_for(keys, dict(named))
+    has_text = "text" in paths and ("text" in dict(named) or is_usual("text", paths["text"][0]))
+    inner = [key for mark, key in _WRAPPERS.items() if mark in present and not has_text]
+    inner += [key for key in PAGES if "text" not in present and not (has_text and key in _REPLIES)]
+    page = next((key for key in inner if key in present), None)
+    paths = paths if "text" in paths and (has_text or not (page and named)) else {}
+    for name, module in (("Bluesky", bluesky), ("Mastodon", mastodon), ("X", twitter)):
+        if platform := module.reader_for(present):
+            return _Plan(name, platform, page, paths)
+    export = exports.export_for(present)
+    return _Plan(export and export.name, export and exports.reader_for(export), page, paths)
+
+
+def page_entries(record: bytes | bytearray | msgspec.Raw) -> list[msgspec.Raw] | None:
+    """The records inside an export or a page of results. None for any other record."""
+    with suppress(ValueError, RecursionError):
+        fields = _decode_object(record)
+        plan = _plan(tuple(fields), ())
+        if plan.page and not plan.platform and not (plan.paths and is_usual("text", plan.paths["text"][0])):
+            entries = _entries(fields, plan.page)
+            if plan.page in ("chats", "list"):
+                return [inner for entry in entries for inner in page_entries(entry) or ()]
+            return entries
+    return None
+
+
+def _entries(fields: dict[str, msgspec.Raw], key: str) -> list[msgspec.Raw]:
+    is_wrapped = any(_WRAPPERS.get(mark) == key for mark in fields) and memoryview(fields[key])[0] == ord("{")
+    return [fields[key]] if is_wrapped else _decode_list(fields[key])
+
+
+def _describe(record: bytes, named: tuple[tuple[str, str], ...]) -> tuple[str | None, dict[str, str]]:
+    """A record's platform, or else the keys of its fields."""
+    with suppress(ValueError, RecursionError, IndexError):
+        fields = _decode_object(_mend(record))
+        plan = _plan(tuple(fields), named)
+        if plan.name and "text" not in dict(named):
+            return plan.name, {field: repr(key) for field, key in named}
+        if plan.page and not plan.paths:
+            return _describe(bytes(_entries(fields, plan.page)[0]), named)
+        return None, {field: repr(".".join(path)) for field, path in plan.paths.items()}
+    return None, {}
+
+
 @lru_cache(1000)
 def _reader_for(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> Reader:
     """Records with the same keys are read in the same way."""
-    present = frozenset(keys)
-    own = generic.reader_for(keys, dict(named))
-    platform = bluesky.reader_for(present) or mastodon.reader_for(present) or twitter.reader_for(present)
-    page = next((key for key in PAGES if key in present and "text" not in present), None)
+    _, platform, page, paths = _plan(keys, named)
+    own = generic.reader_for(paths) if paths else None
     readers = [reader for reader in (platform, page and _page_reader(page, named), own) if reader]
     if named and own and (platform or page):
         readers = (
@@ -167,8 +229,15 @@ def _reader_for(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> Re
 
 def _page_reader(key: str, named: tuple[tuple[str, str], ...]) -> Reader:
     def read(record: bytes) -> list[Item]:
-        entries = _decode_list(_decode_object(record)[key])
-        return [item for entry in entries for item in _read_object(bytes(entry), named)] or SKIPPED
+        items: list[Item] = []
+        for entry in _entries(_decode_object(record), key):
+            try:
+                items += _read_object(bytes(entry), named)
+            except ValueError as error:
+                items.append(Odd(f"one of its {key!r} is not a post: {error}"))
+        if all(isinstance(item, Odd) for item in items) and (items or key in _REPLIES):
+            raise msgspec.ValidationError(f"its {key!r} holds no text")
+        return items or SKIPPED
 
     return read
 

@@ -1,18 +1,18 @@
 """From the rows or columns of any table to posts."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from operator import itemgetter
 
 import polars as pl
 
 from topicstorm.posts import READ
 from topicstorm.sources.batches import Draft
-from topicstorm.sources.fields import plain_name
+from topicstorm.sources.fields import plain_name, titled
 from topicstorm.sources.groups import group_fields
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from topicstorm.sources.options import ReadOptions
-from topicstorm.sources.times import from_serial_days
+from topicstorm.sources.times import from_serial_days, whole_time
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # With the line on which each starts.
 
@@ -76,7 +76,7 @@ def _fitted(row: Row, layout: Layout, delimiter: str) -> Row:
     if len(row) > width and not any(row[width:]):
         return row[:width]
     if len(row) > width == text + 1:  # A last column of text that was typed without quotes.
-        return [*row[:text], f"{delimiter} ".join(row[text:])]
+        return [*row[:text], f"{delimiter} ".join(map(str.lstrip, row[text:]))]
     raise ValueError(
         f"it has {len(row)} columns, not {width}. Put quotes around a text that holds {delimiter!r}."
     )
@@ -93,19 +93,21 @@ def draft_columns(
     """`cells` holds each field's column, as text."""
     columns = {field: _value(column) for field, column in cells.items() if field != "text"}
     columns["text"] = cells["text"].fill_null("")
+    if "title" in columns:
+        bodies = columns["text"].set(columns["text"].is_in(_GAPS), "")
+        columns["text"] = pl.Series(map(titled, columns["title"], bodies), dtype=pl.String)
     for field in columns.keys() & {"id", "label"}:
         if columns[field].str.contains(".", literal=True).any():
-            columns[field] = columns[field].str.replace(r"^(-?\d{1,15})\.0+$", "${1}")
+            columns[field] = columns[field].str.replace(r"^(-?\d+)\.0+$", "${1}")
     if "id" in columns:
         ids = columns["id"].str.strip_prefix("'")  # How a spreadsheet is told to leave a number alone.
-        rounded = ids.str.contains(r"^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d\d$|^\d{16,}\.0+$")
+        rounded = ids.str.contains(r"^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d\d$")
         columns["id"] = ids.set(rounded, None)
     if "time" in columns:
-        times = columns["time"] = from_serial_days(columns["time"])
-        if "clock" in columns:
-            joined = times.str.strip_suffix(" 00:00:00") + " " + columns["clock"]
-            has_clock = times.str.strip_suffix(" 00:00:00").str.contains(":", literal=True)
-            columns["time"] = joined.set(has_clock, None).fill_null(times)
+        columns["time"] = from_serial_days(columns["time"])
+        if "clock" in columns or "zone" in columns:
+            parts = (columns.get(field, repeat(None)) for field in ("time", "clock", "zone"))
+            columns["time"] = pl.Series(map(whole_time, *parts), dtype=pl.String)
     posts = pl.DataFrame(columns).match_to_schema(
         dict.fromkeys([*READ, *group_fields(options.by)], pl.String()),
         missing_columns="insert",
@@ -118,7 +120,14 @@ def draft_columns(
     if problems:
         posts, origins = posts.filter(~stray), [position for position in origins if position not in problems]
     tweet_ids = "time" not in columns and options.time_column is None and _are_tweet_ids(posts["id"], layout)
-    return Draft(posts, origins, place, quote, problems, numeric_ids=True, tweet_ids=tweet_ids)
+    draft = Draft(posts, origins, place, quote, problems, numeric_ids=True, tweet_ids=tweet_ids)
+    found = {
+        field: repr(layout.names[index]) if layout.names else f"column {index + 1}"
+        for field, index in layout.columns.items()
+        if layout.width > 1 or layout.names
+    }
+    draft.describe = lambda: (None, found)
+    return draft
 
 
 def _value(column: pl.Series) -> pl.Series:

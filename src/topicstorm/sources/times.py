@@ -4,7 +4,9 @@ import re
 import time
 from collections import defaultdict
 from datetime import UTC, datetime
+from functools import cache
 from typing import NamedTuple
+from zoneinfo import available_timezones
 
 import polars as pl
 
@@ -13,13 +15,41 @@ from topicstorm.sources.platforms import twitter
 
 _EARLIEST, _LATEST = (int(datetime(year, 1, 1, tzinfo=UTC).timestamp()) * 1000 for year in (1000, 9000))
 
+_regions = cache(available_timezones)
+
 _LONGEST = 80
 _GUESSES = 3  # A column is nearly always spelled in one way, so a few values' spellings are tried on it all.
 
 # Hours east of UTC. CST and IST each name several zones, so they need --timezone.
 _ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONES |= {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9}
-_ZONES |= {"KST": 9, "AEST": 10, "AEDT": 11}
+_ZONES |= {
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "BRT": -3,
+    "BRST": -2,
+    "ART": -3,
+    "COT": -5,
+    "PET": -5,
+    "HST": -10,
+}
+_ZONES |= {
+    "WET": 0,
+    "WEST": 1,
+    "WAT": 1,
+    "SAST": 2,
+    "CAT": 2,
+    "EAT": 3,
+    "TRT": 3,
+    "PKT": 5,
+    "WIB": 7,
+    "SGT": 8,
+}
+_ZONES |= {"HKT": 8, "PHT": 8, "AWST": 8, "NZST": 12, "NZDT": 13, "AKST": -9, "AKDT": -8}
+_LOCAL = re.compile(r"(.*\d:\d\d(?:\.\d+)?(?: ?[APap][Mm])?)(?: ([^\d+-]+))?")  # And its zone's name.
+_OFFSET = re.compile(r"(?:UTC|GMT)?([-+]?)(0?\d|1[0-4])(?::?(00|30|45))?")
+_REGION = re.compile(r"[A-Z][a-z]+/[A-Z][\w/-]+$")
 _MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
 _NAMED = {
@@ -47,6 +77,7 @@ _PART = re.compile(
 class _Spelling(NamedTuple):
     format: str
     minutes_east: int | None  # None where it names no zone.
+    region: str | None = None  # Such as Europe/Paris.
 
 
 def parse_time(value: str | float, zone: str | None = None) -> int:
@@ -64,6 +95,7 @@ def parse_times(
     times = _plausible(texts.str.to_datetime("%+", time_unit="ms", strict=False, cache=False).dt.epoch("ms"))
     if times.null_count() == texts.null_count():
         return times, {}
+    texts = _first_days(texts)
     rest = texts.str.strip_chars().to_frame("text").with_row_index("row").filter(times.is_null())
     rest = rest.filter(pl.col("text") != "")
 
@@ -85,6 +117,29 @@ def parse_times(
         unread = take(part, _parse(part["text"], spelling, zone)) if spelling else part
         problems |= {row: _problem(text, order) for row, text in unread.iter_rows()}
     return times, problems
+
+
+def whole_time(date: str | None, clock: object, zone: object) -> str | None:
+    """A time whose time of day, or zone, may stand in a column of its own."""
+    if date and isinstance(clock, str) and ":" not in (day := date.removesuffix(" 00:00:00")):
+        date = f"{day} {clock}"
+    if date and zone is not None and (local := _LOCAL.fullmatch(date[:_LONGEST])) and local[2] not in _ZONES:
+        if offset := _OFFSET.fullmatch(zone := str(zone).removesuffix(".0")):
+            return f"{local[1]} {offset[1] or '+'}{offset[2]:0>2}{offset[3] or '00'}"
+        if zone in _ZONES or _REGION.match(zone) or re.fullmatch("[A-Z]{3,4}", zone):
+            return f"{local[1]} {zone}"
+    return date
+
+
+def _first_days(texts: pl.Series) -> pl.Series:
+    """A month, or a column of years, stands for its first day."""
+    if texts.str.len_bytes().min() > 14:  # type: ignore[operator]
+        return texts
+    if texts.str.contains(r"^(?:(?:19|20)\d\d(?:\.0|0[1-9]|1[0-2])?)?$").all():
+        texts = texts.str.replace(r"^(\d{4})(?:\.0)?$", "${1}01").str.replace(r"^(\d{4})", "${1}-")
+    texts = texts.str.replace(r"^(\d\d?)[-/](\d{4})$", "${2}-${1}")
+    texts = texts.str.replace(r"^(\d{4})[-/年](\d\d?)月?$", "${1}-${2}-01")
+    return texts.str.replace(r"^([A-Za-z]{3,9})[- ](\d{4})$", "1 ${1} ${2}")
 
 
 def date_orders(texts: pl.Series) -> dict[DateOrder | None, int]:
@@ -156,6 +211,9 @@ def _spelling(text: str, order: DateOrder | None, zone: str | None) -> _Spelling
     """The format that reads this text, and others like it."""
     if len(text) > _LONGEST:
         return None
+    if region := _REGION.search(text):
+        local = _spelling(text[: region.start()], order, None) if region[0] in _regions() else None
+        return local and _Spelling(local.format + region[0], local.minutes_east, region[0])
     format, minutes_east = "", None
     for part in _PART.finditer(text):
         piece, kind = part[0], part.lastgroup
@@ -181,9 +239,7 @@ def _spelling(text: str, order: DateOrder | None, zone: str | None) -> _Spelling
             format, piece = format.replace("%H", "%I"), "%p"
         elif piece.upper() in _ZONES:
             minutes_east = _ZONES[piece.upper()] * 60 if minutes_east is None else minutes_east
-        elif not (
-            kind in ("gap", "aside") or piece in ("T", "at") or (zone and re.fullmatch("[A-Z]{3,5}", piece))
-        ):
+        elif not (kind in ("gap", "aside") or piece in ("T", "at") or (zone and _ends_clock(format, piece))):
             return None
         format += piece
     codes = re.findall("%([dmyhs])", format.replace("%M", "").replace("%B", "%m").replace("%I", "%H").lower())
@@ -193,6 +249,11 @@ def _spelling(text: str, order: DateOrder | None, zone: str | None) -> _Spelling
     return _Spelling(format, minutes_east)
 
 
+def _ends_clock(format: str, piece: str) -> bool:
+    """Letters after the time of day, which can only name its zone."""
+    return "%M" in format and piece.isalpha()
+
+
 def _numbers_as(text: str, *codes: str) -> str:
     remaining = iter(codes)
     return re.sub(r"\d+", lambda _: next(remaining), text)
@@ -200,7 +261,7 @@ def _numbers_as(text: str, *codes: str) -> str:
 
 def _parse(texts: pl.Series, spelling: _Spelling, zone: str | None) -> pl.Series:
     local = texts.str.to_datetime(spelling.format, time_unit="ms", strict=False, cache=False)
-    if spelling.minutes_east is None and zone:
+    if spelling.minutes_east is None and (zone := spelling.region or zone):
         local = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
     return _plausible(local.dt.epoch("ms") - (spelling.minutes_east or 0) * 60_000)
 
@@ -214,4 +275,4 @@ def _problem(text: str, order: DateOrder | None) -> str:
             return f"{shown} is not a time in the order {order}. Write every date in one order."
     if not _spelling(text, "dmy", None) and _spelling(text, "dmy", "UTC"):
         return f"{shown} is in a zone that is not known by that name. Name it with --timezone."
-    return f"{shown} is not a time. Write it like 2024-05-01T09:30:00Z."
+    return f"{shown} is not a time. Write it like 2024-05-01T09:30:00Z, or give --time-column (or none)."

@@ -5,34 +5,37 @@ from typing import Any
 
 from msgspec.json import decode
 
-from topicstorm.sources.fields import find_fields
+from topicstorm.sources.fields import find_fields, titled
 from topicstorm.sources.options import NONE
 from topicstorm.sources.platforms.items import Item, Post, Scalar
+from topicstorm.sources.times import whole_time
 
 # Where an object stands for a value: a user, or MongoDB's wrappers.
-_INNER_KEYS = ("screen_name", "username", "acct", "handle", "name", "id", "$date", "$oid", "$numberLong")
+_INNER_KEYS: tuple[str, ...] = ("screen_name", "username", "acct", "handle", "unique_id", "name", "id")
+_INNER_KEYS += ("$date", "$oid", "$numberLong")
 
 
-def reader_for(keys: Sequence[str], named: dict[str, str]) -> Callable[[bytes], list[Item]] | None:
-    """A named key may be a path, such as user.name."""
+def paths_for(keys: Sequence[str], named: dict[str, str]) -> dict[str, list[str]]:
+    """Where each field is. A named key may be a path, such as user.name."""
     nested = {field: key for field, key in named.items() if key not in keys and key.split(".")[0] in keys}
-    found = find_fields(keys, named)
-    paths = {field: [keys[index]] for field, index in found.items()}
+    paths = {field: [keys[index]] for field, index in find_fields(keys, named).items()}
     paths |= {field: key.split(".") for field, key in nested.items() if key != NONE}
-    if "text" not in paths:
-        return None
+    return paths | ({"text": paths.pop("title")} if "title" in paths and "text" not in paths else {})
 
+
+def reader_for(paths: dict[str, list[str]]) -> Callable[[bytes], list[Item]]:
     def read(record: bytes) -> list[Item]:
         value = decode(record)
-        fields = {field: _follow(value, path) for field, path in paths.items()}
-        if not isinstance(text := fields["text"], str):
+        get = {field: _follow(value, path) for field, path in paths.items()}.get
+        text, time, lang = get("text"), get("time"), get("lang")
+        if "title" in paths and isinstance(title := get("title"), str) and isinstance(text, str | None):
+            text = titled(title, text)
+        if not isinstance(text, str):
             raise ValueError(f"it is not a post: its {paths['text'][-1]!r} is not text. Put it in quotes.")
-        id, time, label, author, lang, tag, clock = map(
-            fields.get, ("id", "time", "label", "author", "lang", "tag", "clock")
-        )
-        if isinstance(time, str) and isinstance(clock, str) and ":" not in time:
-            time = f"{time} {clock}"
-        return [Post(text, id, time, label, author, lang if isinstance(lang, str) else None, tag)]
+        if isinstance(time, str) and ("clock" in paths or "zone" in paths):
+            time = whole_time(time, get("clock"), get("zone"))
+        lang = lang if isinstance(lang, str) else None
+        return [Post(text, get("id"), time, get("label"), get("author"), lang, get("tag"))]
 
     return read
 

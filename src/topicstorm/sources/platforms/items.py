@@ -1,10 +1,14 @@
 """What a record can hold."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec import Struct
 
 MAX_DECLARED_HASHTAGS = 200
+
+_BREAK = re.compile(r"<(?:br|/p|/li|/h[1-6]|/blockquote|/pre|/div)\b[^<>]*>")
+_MARKUP = re.compile(r"<[^<>]*>")
 
 Scalar = str | int | float | None
 
@@ -28,8 +32,19 @@ class Notice(Struct, gc=False, frozen=True):
     deleted: str | None = None
 
 
-Item = Post | Notice
+class Odd(Struct, gc=False, frozen=True):
+    """An entry that cannot be read, in a page whose others can."""
+
+    reason: str
+
+
+Item = Post | Notice | Odd
 SKIPPED: list[Item] = [Notice()]
+
+
+def without_markup(html: str) -> str:
+    """Entities stay, because the cleaner replaces them, once."""
+    return _MARKUP.sub("", _BREAK.sub("\n", html)).strip()
 
 
 def with_hashtags(text: str, declared: Sequence[str]) -> str:

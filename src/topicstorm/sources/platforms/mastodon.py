@@ -7,10 +7,16 @@ from typing import Any
 from msgspec import Struct
 from msgspec.json import Decoder, encode
 
-from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post, Scalar, with_hashtags
+from topicstorm.sources.platforms.items import (
+    SKIPPED,
+    Item,
+    Notice,
+    Post,
+    Scalar,
+    with_hashtags,
+    without_markup,
+)
 
-_BREAK = re.compile(r"<(?:br|/p|/li|/h[1-6]|/blockquote|/pre|/div)\b[^<>]*>")
-_MARKUP = re.compile(r"<[^<>]*>")
 _CUSTOM_EMOJI = re.compile(r":(\w+):")
 
 
@@ -70,8 +76,7 @@ def _read_status(record: bytes) -> list[Item]:
     source = status.reblog or status
     if source.visibility in ("direct", "private"):  # A user's own stream carries these too.
         return SKIPPED
-    # Entities stay, because the cleaner replaces them, once.
-    text = _MARKUP.sub("", _BREAK.sub("\n", source.content or "")).strip()
+    text = without_markup(source.content or "")
     if source.spoiler_text:
         text = f"{source.spoiler_text}\n{text}"
     if source.emojis:

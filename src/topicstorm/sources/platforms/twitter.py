@@ -1,5 +1,6 @@
 """X, or Twitter: API v1.1 and v2, twarc's flattened form, the account archive and snscrape."""
 
+import re
 from collections.abc import Callable, Set
 
 from msgspec import Struct, ValidationError, field
@@ -155,6 +156,11 @@ def _full_text(tweet: _Tweet) -> str | None:
     if text is None or not (tweet.entities and tweet.entities.hashtags):
         return text
     return with_hashtags(text, [hashtag.text or hashtag.tag for hashtag in tweet.entities.hashtags])
+
+
+def opening(text: str) -> str:
+    """The first letters that a long post shares with its shortened form, which may add mentions and links."""
+    return re.sub(r"https?://\S+|@\w+|&\w+;|\W", "", text)[:60]
 
 
 def _retweet(author: Scalar, text: str) -> str:

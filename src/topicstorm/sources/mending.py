@@ -1,0 +1,61 @@
+"""Undoing what other programs did to texts as they saved them: escapes and double encoding."""
+
+import codecs
+import json
+import re
+from collections.abc import Callable
+
+import polars as pl
+
+_ESCAPED_SHARE = 0.05  # Fewer texts than this with an escape are people writing about code.
+_BYTES_LITERAL = r"""(?s)^b(?:'.*'|".*")$"""
+_BYTE_ESCAPE = re.compile(rb"""\\(?:x[0-9a-f]{2}|[nrt\\'"])""")
+_JSON_ESCAPES = r'(?:\\(?:u[0-9a-fA-F]{4}|[nrt\\"/]))+'
+_R_ESCAPES = r"(?:<U\+[0-9A-F]{4,8}>|<[c-f][0-9a-f]>|<[89ab][0-9a-f]>)+"
+_R_MARK = r"<U\+[0-9A-F]{4,8}>|<[c-f][0-9a-f]><[89ab][0-9a-f]>"
+_DOUBLE_ENCODED = "[Â-ô][\x80-¿€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"  # UTF-8's first two bytes, read as Western.
+
+
+def mend(texts: pl.Series) -> pl.Series:
+    if 2 * texts.str.starts_with("b").sum() > len(texts):
+        texts = _mend_where(texts, texts.str.contains(_BYTES_LITERAL), _from_bytes_literal)
+    if not texts.str.contains(rf"\\[nu]|<U\+|><|{_DOUBLE_ENCODED}").any():
+        return texts
+    escaped = texts.str.contains(r"\\n|\\u[0-9a-fA-F]{4}") & ~texts.str.contains(
+        r"\b[A-Za-z]:\\[\w ]+\\|\bC:\\"
+    )
+    if escaped.sum() >= _ESCAPED_SHARE * len(texts) and not texts.str.contains("\n", literal=True).any():
+        texts = _mend_where(texts, escaped, lambda text: re.sub(_JSON_ESCAPES, _from_json, text))
+    texts = _mend_where(texts, texts.str.contains(_R_MARK), lambda text: re.sub(_R_ESCAPES, _from_r, text))
+    return mend_encoding(texts)
+
+
+def mend_encoding(texts: pl.Series) -> pl.Series:
+    return _mend_where(texts, texts.str.contains(_DOUBLE_ENCODED), _from_double_encoding)
+
+
+def _mend_where(texts: pl.Series, marked: pl.Series, change: Callable[[str], str]) -> pl.Series:
+    rows = marked.arg_true()
+    mended = [change(text).encode(errors="replace").decode() for text in texts.gather(rows)]
+    return texts.clone().scatter(rows, mended) if mended else texts
+
+
+def _from_bytes_literal(text: str) -> str:
+    raw = _BYTE_ESCAPE.sub(lambda found: codecs.escape_decode(found[0])[0], text[2:-1].encode())
+    return raw.decode(errors="replace")
+
+
+def _from_json(escapes: re.Match[str]) -> str:
+    return str(json.loads(f'"{escapes[0]}"'))
+
+
+def _from_r(escapes: re.Match[str]) -> str:
+    """R writes a character as <U+20AC>, and a byte as <ed>. An emoji's bytes may come in both ways."""
+    text = "".join(chr(min(int(code, 16), 0x10FFFF)) for code in re.findall("[0-9A-Fa-f]+", escapes[0]))
+    return _from_double_encoding(text)
+
+
+def _from_double_encoding(text: str) -> str:
+    import ftfy
+
+    return ftfy.fix_encoding(text)
