@@ -57,6 +57,7 @@ def mined(results):
     windows = msgspec.to_builtins(results.windows())
     for holder in [*windows, *(topic for window in windows for topic in window["topics"])]:
         del holder["classes"]
+        holder.pop("confusion", None)
     return windows, sorted(results.posts().select("id", "window", "topic", "theme", "fit").rows(), key=str)
 
 

@@ -16,6 +16,7 @@ Direction = Literal["rising", "falling", "fluctuating"]
 TaskState = Literal["not started", "running", "stopped", "completed"]
 Origin = Literal["files", "live", "kafka"]  # `run`, `run --follow`, or the topology.
 Flag = Literal["flood", "campaign"]  # Most of a topic's posts are copies, or one account's.
+Confusion = dict[str, dict[str, int]]  # Posts by true label, then predicted class ("" for none).
 Groups = dict[str, dict[str, int]]  # Posts by column and value, largest first.
 
 
@@ -174,6 +175,7 @@ class Window(Struct, kw_only=True):
     classes: dict[str, int]
     groups: Groups = {}
     floods: list[Flood] = []  # Largest first.
+    confusion: Confusion = {}  # Of its labelled posts.
     thin: bool  # Too few posts to mine, so lineage passes over it.
     partial: bool = False  # It closed before any post had passed its end, so more posts reopen it.
     sampled: float = 1.0  # Under 1: the share of its posts that was kept, so its volumes are estimates.
@@ -260,7 +262,7 @@ class ClassFigures(Struct, kw_only=True):
     accuracy: float | None = None  # Over all labelled posts.
     rolling_accuracy: float | None = None  # These three are over the latest labelled posts.
     macro_f1: float | None = None
-    confusion: dict[str, dict[str, int]] = {}  # True label, then predicted class ("" for none).
+    confusion: Confusion = {}
     seed_agreement: float | None = (
         None  # With labels derived from seeds: circular, so no measure of accuracy.
     )

@@ -46,6 +46,20 @@ def test_a_bad_body_is_refused_whole(body, message):
         receiver.read_records(body)
 
 
+@pytest.mark.parametrize(
+    ("body", "remedy"),
+    [
+        (b'{"text": "a", "created_at": "01/02/2024 10:00"}', "2024-05-01T09:30:00Z"),
+        (b'{"text": "a", "created_at": "2024-01-02 10:00 IST"}', "offset"),
+        (b'{"id": 1}', "no text"),
+    ],
+)
+def test_a_sender_is_advised_no_command_line_option(body, remedy):
+    with pytest.raises(UsageError, match=remedy) as refusal:
+        receiver.read_records(body)
+    assert "--" not in str(refusal.value)
+
+
 def test_with_kafka_down_it_answers_503_and_an_oversized_body_413(redis_url, tmp_path):
     options = {
         "topicstorm.kafka_servers": f"127.0.0.1:{Ports.free().kafka}",

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import chain, zip_longest
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ from topicstorm.engine.steering import Edits
 from topicstorm.insights.forecasts import forecast_direction
 from topicstorm.insights.trends import SPAN, directions
 from topicstorm.results import Event, EventKind, Forecast, Relation, Surge, Theme, Topic, Trend, Window
+from topicstorm.windows.counts import add_groups, by_size
 
 Item = TypeVar("Item")
 Volumes = dict[str, int]  # Posts by story.
@@ -50,6 +52,11 @@ def regrouped(window: Window, edits: Edits, earlier: Sequence[Volumes]) -> Windo
             replace(one, topic=story) for one in window.keyword_sets if (story := edits.story(one.topic))
         ],
         relations=_relations(window.relations, edits),
+        floods=[
+            replace(flood, topic=flood.topic and edits.story(flood.topic))
+            for flood in window.floods
+            if flood.topic is None or edits.story(flood.topic)
+        ],
     )
     for rank, change in enumerate(edited.changes, 1):  # Each is a copy, made above.
         change.rank = change.rank and rank
@@ -74,6 +81,7 @@ def _topic(story: str, parts: list[Topic], edits: Edits) -> Topic:
     topic = own or replace(parts[0], topic=story, name=edits.joined_names.get(story, parts[0].name))
     if len(parts) == 1:
         return topic
+    posts, flag = sum(part.posts for part in parts), parts[0].flag
     return replace(
         topic,
         words=_in_turn([part.words for part in parts]),
@@ -81,10 +89,16 @@ def _topic(story: str, parts: list[Topic], edits: Edits) -> Topic:
         hashtags=_in_turn([part.hashtags for part in parts]),
         examples=_in_turn([part.examples for part in parts]),
         headline=parts[0].headline,
-        posts=sum(part.posts for part in parts),
+        posts=posts,
         texts=sum(part.texts for part in parts),
-        authors=None,  # One author may be in several parts.
-        classes=_added(part.classes for part in parts),
+        classes=by_size(sum((Counter(part.classes) for part in parts), Counter[str]())),
+        groups=reduce(add_groups, (part.groups for part in parts)),
+        copies=round(sum(part.copies * part.posts for part in parts) / max(posts, 1), 2),
+        flag=flag if 2 * sum(part.posts for part in parts if part.flag == flag) > posts else None,
+        # One author may be in several parts, so these cannot be told from the parts' own.
+        authors=None,
+        top_authors=[],
+        concentration=None,
     )
 
 
@@ -95,10 +109,6 @@ def _in_turn(lists: list[list[Item]]) -> list[Item]:
         if item is not None and item not in taken:
             taken.append(item)
     return taken[: max(map(len, lists))]
-
-
-def _added(counts: Iterable[dict[str, int]]) -> dict[str, int]:
-    return dict(sum(map(Counter, counts), Counter[str]()).most_common())
 
 
 def _themes(themes: list[Theme], topics: list[Topic]) -> list[Theme]:
@@ -148,14 +158,8 @@ def _events(events: list[Event], edits: Edits) -> Iterator[Event]:
             members = [one for _, some in met for one in some]
             members.append(replace(event, sources=sources, targets=targets))
             groups.append((stories.union(*(ids for ids, _ in met)), members))
-    edited = {*edits.stories, *edits.stories.values()}
-    touched = {id for event in events if edited & {*event.sources, *event.targets} for id in _ids(event)}
-    for stories, members in groups:
-        yield from _united(members) if stories & (touched | edited) else members
-
-
-def _ids(event: Event) -> list[str]:
-    return event.sources + event.targets
+    for _, members in groups:
+        yield from members if len(members) == 1 and members[0] in events else _united(members)
 
 
 def _stories(topics: Iterable[str], edits: Edits) -> list[str]:

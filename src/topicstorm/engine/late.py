@@ -11,7 +11,7 @@ from topicstorm.engine.closing import with_answers, without_answers
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts
 from topicstorm.results import Topic, Window
-from topicstorm.windows.counts import add_groups, by_size, count_groups
+from topicstorm.windows.counts import add_groups, by_size, count_classes, count_groups
 from topicstorm.windows.report import tally
 
 KEPT_MODELS = 48
@@ -59,6 +59,7 @@ def add_volumes(window: Window, answered: Posts) -> Window:
         posts=window.posts + len(answered),
         assigned=window.assigned + answered["topic"].count(),
         classes=_with_classes(window.classes, answered),
+        confusion=count_classes(answered, window.confusion)[1],
         groups=add_groups(window.groups, groups),
         topics=list(map(grown, window.topics)),
         themes=[replace(theme, posts=theme.posts + by_theme[theme.theme]) for theme in window.themes],

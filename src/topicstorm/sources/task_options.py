@@ -1,5 +1,6 @@
 """A task's settings, as people give them: on the command line, in Python or over HTTP."""
 
+import re
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from difflib import get_close_matches
@@ -20,6 +21,13 @@ from topicstorm.text.encoder import load_encoder, settle_encoder
 SETTINGS = tuple(
     name.removesuffix("_seconds") for name in Task.__struct_fields__ if name != "window_calendar"
 )
+_KINDS = {
+    "int": "a whole number",
+    "float": "a number",
+    "str": "text",
+    "array": "a list",
+    "bool": "true or false",
+}
 
 
 def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -56,7 +64,7 @@ def parse_settings(given: Mapping[str, Any]) -> dict[str, Any]:
     try:
         task = msgspec.convert(settings, Task)
     except msgspec.ValidationError as error:
-        raise UsageError(str(error)) from None
+        raise UsageError(_explained(error, settings)) from None
     find_component("cleaner", task.cleaner)
     find_component("miner", task.miner)
     find_component("tracker", task.tracker)
@@ -88,3 +96,12 @@ def _zone(written: str) -> str | None:
     close = get_close_matches(folded.rpartition("/")[2], by_city, 1, 0.8)
     example = by_city[close[0]] if close else "Europe/Paris"
     raise UsageError(f"window_zone is {written!r}. Give a zone's IANA name, such as {example}.")
+
+
+def _explained(error: msgspec.ValidationError, settings: dict[str, Any]) -> str:
+    """In place of the likes of "Expected `int | null`, got `float` - at `$.topics`"."""
+    if not (found := re.match(r"Expected `(\w+).* - at `\$\.(\w+)(\[?)", str(error))):
+        return str(error)
+    kind, name, is_item = found.groups()
+    wanted = _KINDS.get(kind, "a mapping")
+    return f"{name} is {settings[name]!r:.80}. Give {'each item as ' * bool(is_item)}{wanted}."

@@ -199,8 +199,9 @@ def find_posts(
 
 
 @router.get("/tasks/{name}/health", **described(Health))
-def get_health(task: TheTask) -> Response:
-    return answer(documents.health_of(task.results))
+def get_health(task: TheTask, offset: Annotated[int | None, Query(ge=0, lt=2**31)] = None) -> Response:
+    """`offset` chooses the first of the rejections."""
+    return answer(documents.health_of(task.results, offset))
 
 
 @router.get("/tasks/{name}/lag", **described(Lag))

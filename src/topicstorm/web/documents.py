@@ -9,9 +9,21 @@ import msgspec
 from msgspec import Struct
 
 from topicstorm.engine.steering import Action, edits_of, steered
-from topicstorm.results import Event, Rejection, Summary, Surge, TaskError, TaskState, Theme, Window
+from topicstorm.results import (
+    Confusion,
+    Event,
+    Rejection,
+    Summary,
+    Surge,
+    TaskError,
+    TaskState,
+    Theme,
+    Window,
+)
 from topicstorm.settings import Ontology, Task
 from topicstorm.store.base import Results
+
+PAGE_OF_REJECTIONS = 100
 
 
 class TopicOutline(Struct, kw_only=True, gc=False):
@@ -32,6 +44,7 @@ class Outline(Struct, kw_only=True):
     posts: int
     assigned: int
     classes: dict[str, int]
+    confusion: Confusion
     thin: bool
     partial: bool
     sampled: float
@@ -134,12 +147,19 @@ class PostPage(Struct, kw_only=True):
 
 
 class Health(Struct, kw_only=True):
-    rejections: list[Rejection]  # The last 100 of the first 1,000 that the store holds, oldest first.
+    rejections: list[Rejection]  # Up to 100, oldest first.
+    offset: int  # How many the store holds before those.
+    more: bool  # It holds later ones too.
     errors: list[TaskError]
 
 
-def health_of(results: Results) -> Health:
-    return Health(rejections=list(islice(results.rejections(), 1000))[-100:], errors=results.errors())
+def health_of(results: Results, offset: int | None = None) -> Health:
+    """With no `offset`, the last of the first 1,000: a folder may hold millions, and Redis holds no more."""
+    if offset is None:
+        offset = max(sum(1 for _ in islice(results.rejections(), 1000)) - PAGE_OF_REJECTIONS, 0)
+    found = list(islice(results.rejections(), offset, offset + PAGE_OF_REJECTIONS + 1))
+    page = found[:PAGE_OF_REJECTIONS]
+    return Health(rejections=page, offset=offset, more=len(found) > len(page), errors=results.errors())
 
 
 class Lag(Struct, kw_only=True):

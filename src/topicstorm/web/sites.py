@@ -87,6 +87,8 @@ class ClusterSite(Site):
     def create(self, given: Mapping[str, Any]) -> Task:
         if not given.get("name"):
             raise UsageError('The task has no name. Give one, as in {"name": "floods", "window": "1h"}.')
+        if given["name"] in self.tasks.names():
+            raise UsageError(f"There is already a task {given['name']!r}. Choose another name, or delete it.")
         if isinstance(text := given.get("ontology"), str):
             given = {**given, "ontology": parse_ontology(text)}
         return self.tasks.create(Task(**parse_settings(given)), topology=self._topology).task

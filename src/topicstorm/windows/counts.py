@@ -11,9 +11,10 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from topicstorm.classify.classes import MAX_CLASSES
 from topicstorm.mining.matrix import UNASSIGNED
 from topicstorm.posts import Posts, group_columns
-from topicstorm.results import MAX_GROUPS, OTHER, Author, Example, Flag, Flood, Groups, Topic
+from topicstorm.results import MAX_GROUPS, OTHER, Author, Confusion, Example, Flag, Flood, Groups, Topic
 
 TOP_AUTHORS = 5
 FLAGGED_POSTS = 10
@@ -56,6 +57,19 @@ def count_groups(
         for part, mix in counts.items():
             parts[part][column] = by_size(mix, sampled)
     return totals, parts
+
+
+def count_classes(posts: Posts, earlier: Confusion | None = None) -> tuple[dict[str, int], Confusion]:
+    """Posts by predicted class, and the labelled ones by label too. Those add to `earlier`."""
+    classes: Counter[str] = Counter()
+    confusion = {label: dict(row) for label, row in (earlier or {}).items()}
+    for label, predicted, size in posts.group_by("label", "class", maintain_order=True).len().iter_rows():
+        if predicted is not None:
+            classes[predicted] += size
+        if label and (label in confusion or len(confusion) < MAX_CLASSES):
+            row = confusion.setdefault(label, {})
+            row[predicted or ""] = row.get(predicted or "", 0) + size
+    return classes, {label: by_size(confusion[label]) for label in sorted(confusion)}
 
 
 def add_groups(groups: Groups, more: Groups) -> Groups:

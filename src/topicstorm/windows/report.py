@@ -24,9 +24,18 @@ from topicstorm.posts import Posts
 from topicstorm.results import Event, KeywordSet, Relation, Surge, Topic, Window
 from topicstorm.settings import Task
 from topicstorm.spans import window_end
-from topicstorm.windows.counts import by_size, count_copies, count_groups, count_topics, find_floods, quotable
+from topicstorm.windows.counts import (
+    by_size,
+    count_classes,
+    count_copies,
+    count_groups,
+    count_topics,
+    find_floods,
+    quotable,
+)
 
-_TALLIED = ["id", "time", "fingerprint", "author", "class", "groups"]
+_TALLIED = ["id", "time", "fingerprint", "author", "label", "class", "groups"]
+_NOT_IN_FORMAT_1 = ["id", "quote", "label"]
 
 
 class ReportState(Struct, frozen=True):
@@ -63,7 +72,7 @@ def report_window(
     """
     total = total or len(tallied)
     sampled = max(len(tallied), 1) / total
-    absent = {name: pl.lit(None, pl.String) for name in ("id", "quote") if name not in tallied}  # Format 1.
+    absent = {name: pl.lit(None, pl.String) for name in _NOT_IN_FORMAT_1 if name not in tallied}
     tallied = tallied.with_columns(**absent) if absent else tallied
     copies = count_copies(tallied)
     groups, topic_groups = count_groups(task.by, tallied, "assignment", sampled)
@@ -85,7 +94,7 @@ def report_window(
         ]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = count_topics(described, ids, tallied, copies, topic_groups, sampled)
-    classes = dict(tallied.group_by("class").len().drop_nulls().iter_rows())
+    classes, confusion = count_classes(tallied)
     end = window_end(task, start)
     stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * (end - start)) * 1000).any()
     window = Window(
@@ -96,6 +105,7 @@ def report_window(
         authors=tallied["author"].drop_nulls().n_unique() or None,
         assigned=sum(topic.posts for topic in topics),
         classes=by_size(classes, sampled),
+        confusion=confusion,
         groups=groups,
         floods=find_floods(ids, sample, tallied, copies, groups, sampled),
         thin=model is None,

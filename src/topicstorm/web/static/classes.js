@@ -22,16 +22,46 @@ export function classes(page) {
     return empty("This task has no classes", "Give posts a label, or ", remedy, ": a few words or hashtags for each class are enough.");
   }
   const classified = sum(Object.values(figures.volumes));
+  const judged = judge(page);
   return h("div.stack", {},
     stats(
-      ["Classified", percent(classified / (classified + figures.unclassified)), count(classified, "post")],
-      ["Accuracy", percent(figures.accuracy, 1), figures.labelled ? `on ${count(figures.labelled, "labelled post")}` : "no post has a label"],
+      ["Classified", percent(classified / (classified + figures.unclassified)), `${count(classified, "post")} in all`],
+      ["Accuracy", percent(judged.accuracy, 1), figures.labelled ? judged.scope : "no post has a label"],
+      figures.labelled > 0 && ["Macro-F1", decimal(judged.macroF1), `the mean of ${count(judged.matrix.size, "class", "classes")}`],
       figures.labelled > 0 && ["Rolling accuracy", percent(figures.rolling_accuracy, 1), "on the latest labelled posts"],
-      figures.labelled > 0 && ["Macro-F1", decimal(figures.macro_f1), "on the same"],
       figures.seed_agreement != null && ["Agrees with seeds", percent(figures.seed_agreement, 1), "circular, so not accuracy"]),
     h("div.columns", {},
-      h("div.stack", {}, overTime(page), confusion(figures), hashtags(page, figures)),
-      h("aside.stack", {}, totals(page, figures), drifts(figures))));
+      h("div.stack", {}, overTime(page), confusion(judged), hashtags(page, figures)),
+      h("aside.stack", {}, totals(page), drifts(figures))));
+}
+
+/** The labelled posts of the chosen time: a `matrix` by true class and then predicted one, and its scores. */
+function judge({ model, selection }) {
+  const key = (label) => fold(label).replace(/\s/g, "");
+  const spellings = new Map(model.labels.map((label) => [key(label), label]));
+  // The windows of release 0.1.0 have no confusion of their own.
+  const isByWindow = model.windows.some(({ confusion }) => Object.keys(confusion).length);
+  const [matrix, said] = [new Map(), new Map()];
+  const add = (counts, label, posts) => counts.set(label, (counts.get(label) ?? 0) + posts);
+  for (const { confusion } of isByWindow ? selection.windows : [model.summary.classes]) {
+    for (const [written, row] of Object.entries(confusion).filter(([written]) => key(written))) {
+      if (!spellings.has(key(written))) spellings.set(key(written), written);
+      const truth = spellings.get(key(written));
+      if (!matrix.has(truth)) matrix.set(truth, new Map());
+      for (const [guess, posts] of Object.entries(row)) [matrix.get(truth), said].forEach((counts) => add(counts, guess, posts));
+    }
+  }
+  const cell = (truth, guess) => matrix.get(truth)?.get(guess) ?? 0;
+  const total = (truth) => sum([...(matrix.get(truth)?.values() ?? [])]);
+  const truths = [...matrix.keys()];
+  const labelled = sum(truths, total);
+  const f1 = (truth) => (2 * cell(truth, truth)) / (total(truth) + (said.get(truth) ?? 0));
+  return {
+    matrix, said, cell, total,
+    accuracy: sum(truths, (truth) => cell(truth, truth)) / labelled,
+    macroF1: labelled ? sum(truths, f1) / truths.length : null,
+    scope: isByWindow ? `on all ${count(labelled, "labelled post")} of this time` : `on the latest ${count(labelled, "labelled post")}`,
+  };
 }
 
 function overTime(page) {
@@ -47,29 +77,30 @@ function overTime(page) {
     : chart("classes over time", traces, { height: 300, barmode: "stack", hovermode: "x unified", yaxis }));
 }
 
-function totals(page, { volumes }) {
-  const [shown, more] = some(page, "volumes", largest(Object.entries(volumes), ([, posts]) => posts), 8, 50);
-  const all = sum(Object.values(volumes));
-  return card("All posts", null, shown.map(([label, posts]) => h("div.rank", {},
+function totals(page) {
+  const { model, selection } = page;
+  const counted = model.labels.map((label) => [label, sum(selection.windows, (window) => own(window.classes, label) ?? 0)]);
+  const [shown, more] = some(page, "volumes", largest(counted.filter(([, posts]) => posts), ([, posts]) => posts), 8, 50);
+  const all = sum(counted, ([, posts]) => posts);
+  return card("Posts by class", h("small", {}, "In this time"), shown.map(([label, posts]) => h("div.rank", {},
     h("a.topic", { href: varied({ class: label }) }, dot(classColour(page.model, label)), text(label)), h("span", {}, number(posts)),
     meter(posts / shown[0][1], classColour(page.model, label)), h("small", {}, percent(posts / all)))), more);
 }
 
-function confusion({ confusion: matrix }) {
-  const total = (label) => sum(Object.values(own(matrix, label) ?? {}));
-  const known = new Set([...Object.keys(matrix), ...Object.values(matrix).flatMap(Object.keys)].filter(Boolean));
+function confusion({ matrix, said, cell, total, scope }) {
+  const known = new Set([...matrix.keys(), ...said.keys()].filter(Boolean));
   const labels = largest(known, total).slice(0, CONFUSED);
-  const predicted = Object.values(matrix).some((row) => own(row, "")) ? [...labels, ""] : labels;
-  const cell = (truth, guess) => {
-    const posts = own(matrix[truth], guess) ?? 0;
+  const predicted = said.has("") ? [...labels, ""] : labels;
+  const shaded = (truth, guess) => {
+    const posts = cell(truth, guess);
     const style = { "--share": percent(posts && 0.08 + (0.55 * posts) / total(truth), 1), "--colour": `var(--${truth === guess ? "accent" : "bad"})` };
     return h("td", { style }, posts ? number(posts) : "");
   };
-  return labels.length > 0 && card("Confusion", h("small", {}, "True class in rows, predicted in columns, on the latest labelled posts"),
+  return labels.length > 0 && card("Confusion", h("small", {}, `True class in rows, predicted in columns, ${scope}`),
     h("div.scroll", {}, h("table.confusion", {},
       h("tr", {}, h("td"), predicted.map((label) => h("th", { title: label }, text(label || "none"))), h("th", {}, "recall")),
-      labels.filter(total).map((truth) => h("tr", {}, h("th", { title: truth }, text(truth)), predicted.map((guess) => cell(truth, guess)),
-        h("th", {}, percent((own(matrix[truth], truth) ?? 0) / total(truth))))))),
+      labels.filter(total).map((truth) => h("tr", {}, h("th", { title: truth }, text(truth)), predicted.map((guess) => shaded(truth, guess)),
+        h("th", {}, percent(cell(truth, truth) / total(truth))))))),
     known.size > CONFUSED && note(`The ${CONFUSED} commonest of ${known.size} classes.`));
 }
 

@@ -7,12 +7,13 @@ import { card, note, some, stats, table, text } from "./parts.js";
 import { source } from "./source.js";
 
 const RATE_SECONDS = 10;
+const PAGE_OF_REJECTIONS = 100;
 const TIMES = ["start", "end"];
 
 export async function health(page) {
   const { model } = page;
   const { summary } = model;
-  const { rejections, errors } = await source.health(model.task);
+  const { errors, ...rejections } = await source.health(model.task, page.memory.offset);
   const when = (time) => (time ? moment(seconds(time)) : "–");
   const mined = sum(model.windows, (window) => window.posts);
   const isLive = model.isRunning && !source.isReport;
@@ -85,8 +86,22 @@ function failures(page, errors) {
     [h("strong.bad", {}, error.component), " ", text(error.message), " ", h("small", {}, moment(seconds(error.at)))], error.trace)), more);
 }
 
-function rejected(page, rejections, total) {
-  const [shown, more] = some(page, "rejections", rejections.toReversed(), 5, 50);
-  return card("Rejected records", total > rejections.length && h("small", {}, `${rejections.length} of ${number(total)}`), !total && note("None."),
-    shown.map(({ place, reason, record }) => expandable(page, `at ${place}`, [h("strong", {}, text(place)), " ", text(reason)], record)), more);
+function rejected(page, { rejections, offset, more: hasLater }, total) {
+  const [shown, more] = some(page, "rejections", rejections.toReversed(), 5, PAGE_OF_REJECTIONS);
+  // Redis keeps only the latest, so its last is the task's last.
+  const dropped = hasLater ? page.memory.dropped ?? 0 : (page.memory.dropped = Math.max(0, total - offset - rejections.length));
+  const turn = (label, pages, isPossible) => !source.isReport && h("button.small", {
+    disabled: !isPossible,
+    onclick() {
+      page.memory.offset = Math.max(0, offset + pages * PAGE_OF_REJECTIONS);
+      page.redraw();
+    },
+  }, label);
+  const pager = total > rejections.length && [
+    h("small", {}, `${number(dropped + offset + 1)} to ${number(dropped + offset + rejections.length)} of ${number(total)}`),
+    turn("Earlier", -1, offset > 0), turn("Later", 1, hasLater),
+  ];
+  return card("Rejected records", pager, !total && note("None."),
+    shown.map(({ place, reason, record }) => expandable(page, `at ${place}`, [h("strong", {}, text(place)), " ", text(reason)], record)), more,
+    source.isReport ? pager && note("The console has the rest.") : dropped > 0 && !offset && note("Earlier ones are no longer kept."));
 }

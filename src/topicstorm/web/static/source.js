@@ -36,7 +36,7 @@ class Server {
   status = (task) => this.get(`tasks/${task}`);
   outline = (task, after) => this.get(`tasks/${task}/outline`, { after });
   window = (task, start) => this.get(`tasks/${task}/windows/${start}`);
-  health = (task) => this.get(`tasks/${task}/health`);
+  health = (task, offset) => this.get(`tasks/${task}/health`, { offset });
 
   /** Server-sent events, read with fetch because EventSource cannot send a token. */
   async follow(task, signal, onStatus, onProblem) {

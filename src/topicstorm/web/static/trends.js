@@ -1,14 +1,16 @@
 // Trends: volumes side by side, directions, surges, forecasts, and how good those have been.
 
-import { chart, date, literal } from "./charts.js";
+import { chart, date, ink, literal } from "./charts.js";
 import { h } from "./dom.js";
 import { activityTrace, direction, forecastTraces } from "./forecasts.js";
-import { change, decimal, largest, number, percent } from "./format.js";
-import { card, lacking, measureChoice, noMatch, note, pickWindow, showsShare, some, sparkline, table, topicLink } from "./parts.js";
-import { vary } from "./route.js";
+import { change, count, decimal, largest, number, percent, stepped, sum } from "./format.js";
+import { card, choice, chosen, lacking, measureChoice, noMatch, note, pickWindow, showsShare, some, sparkline, table, topicLink } from "./parts.js";
+import { varied, vary } from "./route.js";
 
 const GROUPED_TOPICS = 6;
 const PAST_WINDOWS = 28;
+const SOON = 7; // The windows ahead that a forecast's direction is read from.
+const OUTLOOKS = [["grow", "To grow"], ["fall", "To fall"]];
 
 export async function trends(page) {
   const { model, selection } = page;
@@ -18,13 +20,21 @@ export async function trends(page) {
   const detail = await model.detail(window);
   const topics = largest(detail.topics.filter((topic) => selection.matches(topic)), selection.posts);
   const past = mined.slice(0, mined.indexOf(window) + 1).slice(-PAST_WINDOWS);
+  const ranked = foreseen(page, window, detail, topics);
   return h("div.stack", {},
     h("div.row.spread", {}, h("h1", {}, "Trends"), picker),
-    grouped(page, past) || noMatch(), activity(page, window, topics),
-    h("div.halves", {}, directions(page, window, detail, topics, past), h("div.stack", {}, forecast(page, window, detail, topics, past), scores(detail))),
+    ranked.length > 0 ? h("div.halves", {}, outlook(page, window, ranked), forecast(page, window, ranked, past)) : card("Forecast", null, unforeseen(window, detail)),
+    grouped(page, past) || noMatch(page), activity(page, window, topics),
+    h("div.halves", {}, directions(page, window, detail, topics, past), scores(detail)),
     surges(page));
 }
 
+function unforeseen(window, { forecasts }) {
+  if (forecasts.length) return note(`The filters leave none of the ${count(forecasts.length, "topic")} with a forecast from this window.`);
+  return note(window.partial ? "No forecast is made from a partial window. Choose an earlier one." : "No forecast was made from this window.");
+}
+
+const mean = (values) => sum(values) / values.length;
 const legend = (model, topics, window) => h("div.legend", {}, topics.map((topic) => topicLink(model, topic, window)));
 
 function grouped(page, past) {
@@ -67,21 +77,57 @@ function directions(page, window, detail, topics, past) {
   })), more);
 }
 
-function forecast(page, window, detail, topics, past) {
-  const { model } = page;
+/** The posts that a topic then had in each window of its forecast, where that has closed with topics. */
+function outcomes(model, window, { topic, posts }) {
+  const next = model.windows.indexOf(window) + 1;
+  const later = new Map(model.windows.slice(next, next + posts.length).map((one) => [one.start, one]));
+  return posts.map((_, index) => later.get(stepped(model.summary.task, window.start, index + 1)))
+    .map((one) => one && !one.thin && !one.partial && { start: one.start, posts: one.byId.get(topic)?.posts ?? 0 });
+}
+
+/** The topics that have a forecast, from the largest expected rise to the largest fall. */
+function foreseen({ model }, window, detail, topics) {
   const made = new Map(detail.forecasts.map((one) => [one.topic, one]));
-  const foreseen = topics.filter(({ topic }) => made.has(topic));
-  if (!foreseen.length) return card("Forecast", null, note("No forecast was made from this window."));
-  const topic = foreseen.find(({ topic }) => topic === page.parameters.topic) ?? foreseen[0];
+  return largest(topics.filter(({ topic }) => made.has(topic)).map((topic) => {
+    const forecast = made.get(topic.topic);
+    return { topic, forecast, expected: mean(forecast.posts.slice(0, SOON)), came: outcomes(model, window, forecast) };
+  }), ({ topic, expected }) => expected - topic.posts);
+}
+
+function outlook(page, window, ranked) {
+  const { model } = page;
+  const isFalling = chosen(page, "outlook", OUTLOOKS) === "fall";
+  const moving = (isFalling ? ranked.toReversed() : ranked).filter(({ topic, expected }) => (isFalling ? -1 : 1) * (Math.round(expected) - topic.posts) > 0);
+  const [shown, more] = some(page, "outlook", moving, 8, 30);
+  const soon = (came) => came.slice(0, SOON).filter(Boolean).map(({ posts }) => posts);
+  const known = soon(ranked[0].came).length;
+  const signed = (posts) => `${posts < 0 ? "−" : "+"}${number(Math.abs(posts))}`;
+  const rows = shown.map(({ topic, forecast, expected, came }) => [
+    topicLink(model, topic, window), number(topic.posts),
+    h("a", { href: varied({ topic: topic.topic }), title: "Chart its forecast" }, number(expected)),
+    signed(expected - topic.posts), direction(forecast.direction), ...(known ? [number(mean(soon(came)))] : []),
+  ]);
+  return card("Expected change", choice(page, "outlook", OUTLOOKS),
+    rows.length ? table(["Topic", ">Now", ">Expected", ">Change", "~Outlook", ...(known ? [">Happened"] : [])], rows)
+      : note(`No topic here is expected to ${isFalling ? "fall" : "grow"}.`), more,
+    note(`All of a topic's posts in a window, on average over the ${SOON} after ${model.when(window)}.`,
+      known > 0 && known < SOON && ` What happened is known for ${known} of them.`));
+}
+
+function forecast(page, window, ranked, past) {
+  const { model } = page;
+  const picked = ranked.find(({ topic }) => topic.topic === page.parameters.topic) ?? ranked[0];
+  const [id, came] = [picked.topic.topic, picked.came.filter(Boolean)];
   const list = h("select", { "aria-label": "Topic to forecast", onchange: (event) => vary({ topic: event.target.value }) },
-    foreseen.map((one) => h("option", { value: one.topic, selected: one === topic }, model.name(one))));
-  const observed = {
-    x: past.map(({ start }) => date(start)), y: past.map(({ byId }) => byId.get(topic.topic)?.posts ?? 0), mode: "lines+markers",
-    line: { color: model.colour(topic.topic), width: 2 }, marker: { size: 4 }, hovertemplate: "%{y:,} posts<extra></extra>",
-  };
-  return card("Forecast", list,
-    chart("forecast", [observed, ...forecastTraces(model, window, made.get(topic.topic))], { height: 230, hovermode: "x unified" }),
-    note("Expected: ", direction(made.get(topic.topic).direction), ". The band should hold 80% of outcomes."));
+    ranked.map((one) => h("option", { value: one.topic.topic, selected: one === picked }, one.topic.name)));
+  const line = (points, colour, label) => ({
+    x: points.map(({ start }) => date(start)), y: points.map(({ posts }) => posts), mode: "lines+markers",
+    line: { color: colour, width: 2 }, marker: { size: 4 }, hovertemplate: `%{y:,} ${label}<extra></extra>`,
+  });
+  const before = past.map(({ start, byId }) => ({ start, posts: byId.get(id)?.posts ?? 0 }));
+  const traces = [line(before, model.colour(id), "posts"), ...forecastTraces(model, window, picked.forecast), line(came, ink("faint"), "happened")];
+  return card("Forecast", list, chart("forecast", traces, { height: 230, hovermode: "x unified" }),
+    note("Expected: ", direction(picked.forecast.direction), ". The band should hold 80% of outcomes.", came.length > 0 && " The grey line is what then happened."));
 }
 
 function scores({ forecast_scores: all }) {
