@@ -22,10 +22,11 @@ from topicstorm.core.plugins import component_names
 from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.sources.times import parse_time
+from topicstorm.store.search import Search, parse_group
 from topicstorm.store.tasks import UnknownTaskError
 from topicstorm.web import actions, documents, receiver, tables
-from topicstorm.web.documents import Health, Lag, Outline, Overview, PostPage, Problem, Received, Status
-from topicstorm.web.history import History, Search
+from topicstorm.web.documents import Breakdown, Health, Lag, Matches, Outline, Overview, PostPage, Problem, Received, Status
+from topicstorm.web.history import History, Period
 from topicstorm.web.http import answer, described, read_body, read_json, status_and_reason
 from topicstorm.web.report import render_report, renew_report
 from topicstorm.web.sites import ClusterSite, Site
@@ -52,6 +53,21 @@ TheTask = Annotated[History, Depends(_history)]
 Time = Annotated[str | None, Query(description="ISO 8601, or seconds since the epoch.")]
 
 
+def _search(
+    task: TheTask,
+    q: Annotated[
+        str, Query(max_length=200, description='Words, #hashtags, "phrases" and topic ids. All must match.')
+    ] = "",
+    label: Annotated[str | None, Query(alias="class")] = None,
+    group: Annotated[str | None, Query(description="COLUMN=VALUE, of a column given to `--by`.")] = None,
+    topic: str | None = None,
+) -> Search:
+    return Search(q, label, topic, parse_group(group, task.results.summary().task.by) if group else None)
+
+
+TheSearch = Annotated[Search, Depends(_search)]
+
+
 def _seconds(time: str | None) -> int | None:
     if time is None:
         return None
@@ -62,6 +78,15 @@ def _seconds(time: str | None) -> int | None:
         return parse_time(time) // 1000
     except ValueError as error:
         raise UsageError(str(error)) from None
+
+
+async def _period(
+    start: Annotated[Time, Query(alias="from")] = None, end: Annotated[Time, Query(alias="to")] = None
+) -> Period:
+    return _seconds(start), _seconds(end)
+
+
+ThePeriod = Annotated[Period, Depends(_period)]
 
 
 def _attachment(filename: str) -> dict[str, str]:
@@ -184,18 +209,25 @@ def get_window(task: TheTask, start: Annotated[str, Path(description="A time, or
 @router.get("/tasks/{name}/posts", **described(PostPage))
 def find_posts(
     task: TheTask,
-    topic: str | None = None,
-    label: Annotated[str | None, Query(alias="class")] = None,
-    q: Annotated[
-        str, Query(max_length=200, description="Words and #hashtags, all of which must occur.")
-    ] = "",
-    start: Annotated[Time, Query(alias="from")] = None,
-    end: Annotated[Time, Query(alias="to")] = None,
+    search: TheSearch,
+    period: ThePeriod,
     limit: Annotated[int, Query(ge=1, le=1000)] = 50,
     cursor: str | None = None,
 ) -> Response:
     """The posts of the closed windows that start from `from` to `to`. Follow `next` until it is null."""
-    return answer(task.find_posts(Search(topic, label, q, _seconds(start), _seconds(end)), limit, cursor))
+    return answer(task.find_posts(search, period, limit, cursor))
+
+
+@router.get("/tasks/{name}/matches", **described(Matches))
+def count_matches(task: TheTask, search: TheSearch) -> Response:
+    """How many of those posts each window, topic and class has."""
+    return answer(task.count_matches(search))
+
+
+@router.get("/tasks/{name}/breakdown", **described(Breakdown))
+def break_down(task: TheTask, search: TheSearch, period: ThePeriod) -> Response:
+    """The same posts by class, group and author."""
+    return answer(task.break_down(search, period))
 
 
 @router.get("/tasks/{name}/health", **described(Health))

@@ -12,6 +12,7 @@ from topicstorm.engine.steering import Action, edits_of, steered
 from topicstorm.results import (
     Confusion,
     Event,
+    Groups,
     Rejection,
     Summary,
     Surge,
@@ -45,6 +46,7 @@ class Outline(Struct, kw_only=True):
     assigned: int
     classes: dict[str, int]
     confusion: Confusion
+    groups: Groups
     thin: bool
     partial: bool
     sampled: float
@@ -144,6 +146,30 @@ class Post(Struct, kw_only=True):
 class PostPage(Struct, kw_only=True):
     posts: list[Post]  # Newest first.
     next: str | None  # The `cursor` that goes on from here. A page may be short, or empty, and have one.
+
+
+class WindowMatches(Struct, kw_only=True):
+    """A window's matching posts: in all, by topic and by class."""
+
+    window: datetime
+    posts: int = 0
+    topics: dict[str, int] = {}
+    classes: dict[str, int] = {}
+
+
+class Matches(Struct, kw_only=True):
+    windows: list[WindowMatches]  # Those with a match, oldest first.
+    stories: list[str]  # The topics nearest to the search by name and meaning, whether or not a post matches.
+
+
+class Breakdown(Struct, kw_only=True):
+    """Posts by each value, largest first. Only the largest few values are listed."""
+
+    posts: int
+    classes: list[tuple[str, int]]
+    groups: dict[str, list[tuple[str, int]]]  # By column.
+    top_authors: list[tuple[str, int]]
+    authors: int
 
 
 class Health(Struct, kw_only=True):

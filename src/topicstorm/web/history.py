@@ -3,8 +3,7 @@
 import threading
 import time
 from bisect import bisect_right
-from collections import OrderedDict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -12,30 +11,30 @@ import polars as pl
 from msgspec import Raw, convert, json
 
 from topicstorm.core.errors import UsageError
-from topicstorm.posts import Posts
+from topicstorm.posts import STORED, Posts, group_columns
+from topicstorm.results import Window
 from topicstorm.store.base import Results, without_texts
+from topicstorm.store.search import Search
 from topicstorm.store.steered import as_steered
-from topicstorm.text.tokens import fold
-from topicstorm.web.documents import Post, PostPage, outline_of
+from topicstorm.web.documents import Breakdown, Matches, Post, PostPage, WindowMatches, outline_of
+from topicstorm.web.meaning import nearest_stories
 
 SEARCH_SECONDS = 0.08
-CACHED_POST_BYTES = 100_000_000
+CACHED_POST_BYTES = 400_000_000  # About a million posts.
+CACHED_SEARCHES = 8
+BATCH_POSTS = 200_000
+DESCRIBING_WORDS = 8
+LISTED_VALUES = 8
+
+Period = tuple[int | None, int | None]  # The starts of its first and last windows.
 
 
 @dataclass(frozen=True)
 class Entry:
     start: int
-    topics: frozenset[str]
+    posts: int
+    topics: dict[str, tuple[str, str]]  # Each one's name and first words.
     outline: Raw
-
-
-@dataclass(frozen=True)
-class Search:
-    topic: str | None = None
-    label: str | None = None
-    words: str = ""
-    start: int | None = None  # Of the first and last windows to look in.
-    end: int | None = None
 
 
 class History:
@@ -44,35 +43,35 @@ class History:
         self._lock = threading.Lock()
         self._revision: str | None = None
         self._entries: list[Entry] = []
-        self._posts: OrderedDict[int, Posts] = OrderedDict()
+        self._posts: dict[int, tuple[Posts, float]] = {}  # With their size.
+        self._counts: dict[tuple[Search, frozenset[str]], dict[int, WindowMatches]] = {}
 
     def entries(self, after: int | None = None) -> list[Entry]:
         """Oldest first. Only the windows that have closed since the last call are read."""
         with self._lock:
             revision, span = self.results.summary().revision, self.results.span()
             if revision != self._revision:
-                self._revision, self._entries, self._posts = revision, [], OrderedDict()
+                self._revision, self._entries, self._posts, self._counts = revision, [], {}, {}
             kept = [entry for entry in self._entries if span and entry.start >= span[0]]
             if span and not (kept and kept[-1].start == span[1]):
-                kept += [
-                    Entry(w.start, frozenset(t.topic for t in w.topics), Raw(json.encode(outline_of(w))))
-                    for w in self.results.windows(kept[-1].start if kept else None)
-                ]
+                kept += map(_entry, self.results.windows(kept[-1].start if kept else None))
             self._entries = kept
         return kept if after is None else kept[bisect_right(kept, after, key=lambda entry: entry.start) :]
 
-    def find_posts(self, search: Search, limit: int, cursor: str | None) -> PostPage:
+    def find_posts(self, search: Search, period: Period, limit: int, cursor: str | None) -> PostPage:
         """Stops early when its time is up, so that looking for a rare word holds nobody up."""
         resume, skip = _parse_cursor(cursor)
-        starts = list(self._windows_of(search, resume))
+        starts = [one.start for one in self._within(search, period)[::-1] if resume is None or one.start <= resume]
         deadline = time.monotonic() + SEARCH_SECONDS
         deleted = self.results.deleted()
+        counted = self._counts.get((search, frozenset(deleted)), {})
+        starts = [start for start in starts if start not in counted or counted[start].posts]
         found: list[Post] = []
         for start in starts:
             if start != starts[0] and (len(found) == limit or time.monotonic() > deadline):
                 return PostPage(posts=found, next=f"{start}.0")
-            posts = self._window_posts(start).filter(*_conditions(search))
-            matches = without_texts(posts, deleted).drop_nulls("text").reverse()
+            posts = without_texts(self._window_posts(start), deleted)
+            matches = search.keep(posts.drop_nulls("text")).reverse()
             first = skip if start == resume else 0
             page = matches.slice(first, limit - len(found))
             found += map(_post, page.iter_rows(named=True))
@@ -80,37 +79,92 @@ class History:
                 return PostPage(posts=found, next=f"{start}.{first + len(page)}")
         return PostPage(posts=found, next=None)
 
-    def _windows_of(self, search: Search, resume: int | None) -> Iterator[int]:
-        for entry in reversed(self.entries(None if search.start is None else search.start - 1)):
-            in_time = all(end is None or entry.start <= end for end in (search.end, resume))
-            if in_time and (search.topic is None or search.topic in entry.topics):
-                yield entry.start
+    def count_matches(self, search: Search) -> Matches:
+        """In every window. A search that is asked again reads only the windows that have closed since."""
+        entries, deleted = self.entries(), frozenset(self.results.deleted())
+        with self._lock:
+            counted = self._counts[search, deleted] = self._counts.pop((search, deleted), {})
+            if len(self._counts) > CACHED_SEARCHES:
+                del self._counts[next(iter(self._counts))]
+        uncounted = [entry for entry in entries if entry.start not in counted]
+        for starts, posts in self._matching(search, uncounted):
+            counted |= _count(posts, starts)
+        descriptions = {topic: words for entry in entries for topic, words in entry.topics.items()}
+        return Matches(
+            windows=[counted[entry.start] for entry in entries if counted[entry.start].posts],
+            stories=nearest_stories(search.words, descriptions),
+        )
+
+    def break_down(self, search: Search, period: Period) -> Breakdown:
+        by = self.results.summary().task.by
+        columns = [pl.coalesce("corrected", "class").alias("class"), "author", "groups"]
+        found = (posts.select(columns) for _, posts in self._matching(search, self._within(search, period)))
+        posts = pl.concat([STORED.to_frame().select("class", "author", "groups"), *found])
+        return Breakdown(
+            posts=len(posts),
+            classes=_commonest(posts["class"]),
+            groups={values.name: _commonest(values) for values in posts.select(group_columns(by))},
+            top_authors=_commonest(posts["author"]),
+            authors=posts["author"].drop_nulls().n_unique(),
+        )
+
+    def _matching(self, search: Search, entries: list[Entry]) -> Iterator[tuple[list[int], Posts]]:
+        """Some windows at a time: their starts, and their posts that match."""
+        deleted = self.results.deleted()
+        for starts in _batches(entries):
+            yield starts, search.keep(without_texts(pl.concat(map(self._window_posts, starts)), deleted))
+
+    def _within(self, search: Search, period: Period) -> list[Entry]:
+        first, last = period
+        return [
+            entry
+            for entry in self.entries(None if first is None else first - 1)
+            if (last is None or entry.start <= last) and (search.topic is None or search.topic in entry.topics)
+        ]
 
     def _window_posts(self, start: int) -> Posts:
         cache = self._posts
-        if (posts := cache.get(start)) is None:
-            posts = self.results.posts(start)
-            if posts.estimated_size() > CACHED_POST_BYTES / 50:  # A smaller window is quick to read again.
-                with self._lock:
-                    cache[start] = posts
-                    while (
-                        len(cache) > 1 and sum(p.estimated_size() for p in cache.values()) > CACHED_POST_BYTES
-                    ):
-                        cache.popitem(last=False)
+        if (kept := cache.get(start)) is not None:
+            return kept[0]
+        posts = self.results.posts(start)
+        with self._lock:
+            cache[start] = posts, posts.estimated_size()
+            while len(cache) > 1 and sum(size for _, size in cache.values()) > CACHED_POST_BYTES:
+                del cache[min(cache)]  # The oldest, or one search of all time would turn out every window.
         return posts
 
 
-def _conditions(search: Search) -> Iterator[pl.Expr]:
-    yield pl.lit(True)
-    if search.topic is not None:
-        yield pl.col("topic") == search.topic
-    if search.label is not None:
-        yield pl.coalesce("corrected", "class") == search.label
-    for word in search.words.split():
-        if (tag := fold(word)).startswith("#"):
-            yield pl.col("hashtags").list.contains(tag[1:])
-        else:
-            yield pl.col("text").str.contains(f"(?i){pl.escape_regex(word)}")
+def _entry(window: Window) -> Entry:
+    topics = {topic.topic: (topic.name, " ".join(topic.words[:DESCRIBING_WORDS])) for topic in window.topics}
+    return Entry(window.start, window.posts, topics, Raw(json.encode(outline_of(window))))
+
+
+def _batches(entries: Iterable[Entry]) -> Iterator[list[int]]:
+    starts, posts = [], 0
+    for entry in entries:
+        starts.append(entry.start)
+        if (posts := posts + entry.posts) >= BATCH_POSTS:
+            yield starts
+            starts, posts = [], 0
+    if starts:
+        yield starts
+
+
+def _count(posts: Posts, starts: list[int]) -> dict[int, WindowMatches]:
+    counts = {start: WindowMatches(window=datetime.fromtimestamp(start, UTC)) for start in starts}
+    sizes = posts.group_by("window", "topic", pl.coalesce("corrected", "class")).len()
+    for start, topic, label, size in sizes.iter_rows():
+        found = counts[start]
+        found.posts += size
+        for totals, key in ((found.topics, topic), (found.classes, label)):
+            if key is not None:
+                totals[key] = totals.get(key, 0) + size
+    return counts
+
+
+def _commonest(values: pl.Series) -> list[tuple[str, int]]:
+    counts = values.drop_nulls().rename("value").value_counts()
+    return counts.sort("count", "value", descending=[True, False]).head(LISTED_VALUES).rows()
 
 
 def _post(row: dict[str, object]) -> Post:

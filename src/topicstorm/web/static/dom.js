@@ -1,5 +1,7 @@
 // Elements are built from nodes, never from markup, so users' text stays text.
 
+import { markPlace } from "./place.js";
+
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes ?? {})) {
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
@@ -7,11 +9,14 @@ function fill(element, attributes, children) {
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  element.append(...present(children));
+  element.append(...present(children).map(standIn));
   return element;
 }
 
 const present = (children) => children.flat(Infinity).filter((child) => child != null && child !== false);
+
+/** What is already in the page stays there, with its focus, until `replace` puts the new drawing in. */
+const standIn = (child) => (child.isConnected ? Object.assign(document.createElement("template"), { kept: child }) : child);
 
 /** h("a.chip.muted", {href}, "text") */
 export function h(selector, attributes, ...children) {
@@ -24,7 +29,12 @@ export function h(selector, attributes, ...children) {
 export const svg = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
-export const replace = (element, ...children) => element.replaceChildren(...present(children));
+export function replace(element, ...children) {
+  const restore = markPlace(element);
+  element.replaceChildren(...present(children));
+  for (const one of element.querySelectorAll("template")) one.replaceWith(one.kept);
+  restore();
+}
 
 export const byId = (id) => document.getElementById(id);
 

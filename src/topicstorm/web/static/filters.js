@@ -1,23 +1,38 @@
-// The bar that narrows every view: a search, a class, and a stretch of time chosen on the whole history.
+// The bar that narrows every view: a search, a class, a group, and a period of the whole history.
 
 import { byId, h, hideTooltip, replace, showTooltip, svg } from "./dom.js";
-import { count, duration, iso, most } from "./format.js";
-import { varied, vary } from "./route.js";
+import { count, iso, most, number, stepped, sum, windowLength } from "./format.js";
+import { clearFilters, topicLink } from "./parts.js";
+import { periodControl } from "./period.js";
+import { route, varied, vary } from "./route.js";
+import { source } from "./source.js";
 
 const HEIGHT = 34;
-const LATEST = [12, 48, 200];
-let typing;
+const LATEST = [1, 7, 12, 48, 200];
+let typing, typed; // A timer, and the address that it led to.
 
 // It outlives each drawing, so that what is being typed stays.
 const search = h("input", {
-  type: "search", placeholder: "Search a word or #hashtag", "aria-label": "Search", maxlength: 200,
+  type: "search", placeholder: 'Search words, a #hashtag or a "phrase"', "aria-label": "Search", maxlength: 200,
   oninput() {
     clearTimeout(typing);
-    typing = setTimeout(() => location.replace(varied({ q: search.value })), 200);
+    // Back undoes a whole search, and not each letter of it.
+    typing = setTimeout(() => {
+      typed = varied({ q: search.value });
+      location[route().parameters.q ? "replace" : "assign"](typed);
+    }, 200);
   },
 });
-const others = h("div.contents");
-byId("filters").append(search, others);
+const period = periodControl(["from", "to"], ["From", "To"], "period");
+const [lists, dates, bars] = [h("div.contents"), h("div.contents"), h("div.contents")];
+const tally = h("div.tally.row", { role: "status" });
+byId("filters").append(search, lists, dates, bars, tally);
+
+search.value = route().parameters.q ?? "";
+addEventListener("hashchange", () => {
+  if (location.hash !== typed) search.value = route().parameters.q ?? "";
+  typed = null;
+});
 
 addEventListener("keydown", (event) => {
   if (event.key === "/" && !event.target.closest("input, textarea, select")) {
@@ -27,22 +42,40 @@ addEventListener("keydown", (event) => {
 });
 
 export function drawFilters({ model, selection, parameters }) {
-  if (document.activeElement !== search) search.value = parameters.q ?? "";
-  const labels = new Set([...model.labels, parameters.class].filter(Boolean));
-  const classes = h("select", { "aria-label": "Class", onchange: (event) => vary({ class: event.target.value }) },
-    h("option", { value: "" }, "All classes"),
-    [...labels].map((label) => h("option", { value: label, selected: label === parameters.class }, label)));
-  replace(others, labels.size > 0 && classes, times(model, selection), strip(model, selection));
+  const options = (name, values) => [...new Set([...values, parameters[name]].filter(Boolean))]
+    .map((value) => h("option", { value, selected: value === parameters[name] }, name === "group" ? value.replace("=", ": ") : value));
+  // A report has no posts, so it cannot tell how many are of both a class and a group.
+  const others = source.isReport && { class: null, group: null };
+  const list = (name, title, all, values) => (values.length > 0 || Boolean(parameters[name])) &&
+    h("select", { "aria-label": title, onchange: (event) => vary({ ...others, [name]: event.target.value }) },
+      h("option", { value: "" }, all), options(name, values));
+  replace(lists, list("class", "Class", "All classes", model.labels), list("group", "Group", "All groups", source.hasGroups ? model.groups : []), times(model, selection));
+  const control = period(model, selection.windows);
+  if (!control.isConnected) dates.append(control);
+  replace(bars, strip(model, selection));
+  replace(tally, matching(model, selection));
+}
+
+function matching(model, selection) {
+  const { total, windows, isNarrowed, isTimed, terms, nearest } = selection;
+  if (!isNarrowed && !isTimed) return null;
+  const all = count(sum(windows, ({ posts }) => posts), "post");
+  const verb = source.isReport && terms.length ? "are in topics whose words match. A report holds no posts to search." : "match";
+  return [
+    isNarrowed ? h("span", {}, h("strong", {}, number(total)), ` of ${all} ${verb}`) : h("span", {}, `${all} in ${count(windows.length, "window")}`),
+    clearFilters("Clear filters"),
+    nearest.length > 0 && [h("small", {}, "Stories near in meaning:"), nearest.map(({ moments }) => topicLink(model, moments.at(-1).topic, null, { q: null }))],
+  ];
 }
 
 function times(model, { windows, isTimed }) {
-  const onchange = ({ target }) => vary({ from: target.value, to: null });
-  const stretch = windows.length ? `${model.when(windows[0], false)} – ${model.when(windows.at(-1), false)}` : "No windows";
+  const { task } = model.summary;
+  const onchange = ({ target }) => vary({ from: target.value, to: null, at: null });
   return h("select", { "aria-label": "Time", onchange },
-    isTimed && h("option", { disabled: true, selected: true }, stretch),
+    isTimed && h("option", { disabled: true, selected: true }, count(windows.length, "window")),
     h("option", { value: "" }, "All time"),
     LATEST.filter((number) => number < model.windows.length).map((number) =>
-      h("option", { value: iso(model.windows.at(-1).start - (number - 1) * model.step) }, `Last ${duration(number * model.step)}`)));
+      h("option", { value: iso(stepped(task, model.windows.at(-1).start, 1 - number)) }, `Last ${windowLength(task, number)}`)));
 }
 
 function strip(model, selection) {
@@ -84,5 +117,6 @@ function strip(model, selection) {
       hideTooltip();
     },
   }, svg("path", { class: "outside", d: bars(false) }), svg("path", { class: "inside", d: bars(true) }), brush);
-  return element;
+  const limits = [windows[0], windows.at(-1)].map((window) => h("small", {}, model.when(window)));
+  return h("div.history", {}, element, h("div.row.spread", {}, limits));
 }

@@ -66,6 +66,13 @@ export const sum = (items, value = (item) => item) => items.reduce((total, item)
 export const most = (items, value = (item) => item) => items.reduce((top, item) => Math.max(top, value(item)), 0);
 export const largest = (items, value) => [...items].sort((a, b) => value(b) - value(a));
 
+/** Adds up, key by key, the object of counts that each item has. */
+export function totals(items, counts) {
+  const found = new Map();
+  for (const item of items) for (const [key, value] of Object.entries(counts(item) ?? {})) found.set(key, value + (found.get(key) ?? 0));
+  return found;
+}
+
 /** A class may be called "constructor". */
 export const own = (object, key) => (Object.hasOwn(object, key) ? object[key] : undefined);
 export const fold = (text) => text.normalize("NFKC").toLowerCase();

@@ -1,7 +1,7 @@
 // The header: the views, the task, its state, exports and the theme.
 
 import { byId, h, replace, toast } from "./dom.js";
-import { count, duration } from "./format.js";
+import { count, windowLength, zoneName } from "./format.js";
 import { link } from "./route.js";
 import { source } from "./source.js";
 
@@ -25,19 +25,20 @@ export function drawHeader({ views, view, model, overview, togglePause, isPaused
       : h("span.task", {}, model.task)),
     nav,
     h("div.row.tools", {}, state,
-      model?.status && model.isRunning && !source.isReport && h("button.small", { onclick: togglePause }, isPaused ? "Resume" : "Pause"),
+      model?.status && (model.isRunning || isPaused) && !source.isReport && h("button.small", { onclick: togglePause, "data-key": "pause" }, isPaused ? "Resume" : "Pause"),
       model && !source.isReport && exports(model.task),
       h("button.small", { "aria-label": "Switch between light and dark", onclick: () => { switchTheme(); redraw(); } }, "◐")));
   const current = nav.querySelector("[aria-current]");
   if (current) nav.scrollLeft = current.offsetLeft - nav.offsetLeft - nav.clientWidth / 3;
 }
 
-export function drawState(model, problem, isPaused) {
+export function drawState(model, problem, isPaused, isHeld) {
   const summary = model?.status?.summary;
-  const name = problem ? "disconnected" : source.isReport ? "report" : isPaused ? "paused" : summary?.state;
+  const name = problem ? "disconnected" : source.isReport ? "report" : isPaused ? "paused" : isHeld ? "held" : summary?.state;
   state.dataset.state = name ?? "";
+  state.title = name === "held" ? "Updates wait while you type, choose or select" : "";
   replace(state, name === "running" ? "live" : name,
-    summary && h("small.wide-only", {}, `${count(summary.used, "post")} · ${duration(model.step)} windows · UTC`));
+    summary && h("small.wide-only", {}, `${count(summary.used, "post")} · ${windowLength(summary.task)} windows · ${zoneName()}`));
 }
 
 function exports(task) {

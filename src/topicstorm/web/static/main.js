@@ -3,17 +3,20 @@
 import { changes } from "./changes.js";
 import { drawCharts, loadLibrary } from "./charts.js";
 import { classes } from "./classes.js";
+import { compare } from "./compare.js";
 import { byId, form, h, hideTooltip, replace } from "./dom.js";
 import { drawFilters } from "./filters.js";
 import { flow } from "./flow.js";
 import { count } from "./format.js";
 import { drawHeader, drawState, followTheme } from "./header.js";
 import { health } from "./health.js";
-import { Model, Selection } from "./model.js";
-import { empty, field, note } from "./parts.js";
+import { Model } from "./model.js";
+import { clearFilters, empty, field, note } from "./parts.js";
+import { focus, markPlace, markScroll } from "./place.js";
 import { posts } from "./posts.js";
 import { relations } from "./relations.js";
 import { link, route } from "./route.js";
+import { Selection } from "./selection.js";
 import { source } from "./source.js";
 import { steering } from "./steering.js";
 import { tasks } from "./tasks.js";
@@ -26,6 +29,7 @@ const TABS = {
   changes: { title: "What changed", draw: changes },
   flow: { title: "Flow", draw: flow },
   topics: { title: "Topics", draw: topics },
+  compare: { title: "Compare", draw: compare },
   trends: { title: "Trends", draw: trends },
   relations: { title: "Relations", draw: relations },
   ...(!source.isReport && { posts: { title: "Posts", draw: posts } }),
@@ -36,13 +40,17 @@ const TABS = {
 const TASKS = { title: "Tasks", draw: tasks, unfiltered: true, pace: 2000 };
 const VIEWS = new Map([...Object.entries(TABS), ["topic", { title: "Topic", draw: topic }]]);
 const RETRY_MS = 1000;
+const KEPT_VISITS = 30;
 
 const main = byId("view");
+const path = () => location.hash.split("?")[0];
 let overview, model, following, problem;
-let memory = {}; // What the view remembers while the address stays: how much is unfolded, and what it has fetched.
+let memory = {}; // What the view remembers while it stays: how much is unfolded, and what it has fetched.
+let returning; // After Back or Forward, the function that finds the place again.
 let shown = {}; // What is on the screen: its `view`, the model's `version`, and `at` what time it was drawn.
 let turn = 0;
 let isPaused = false;
+let isHeld = false;
 let isPressed = false;
 
 async function refreshTasks() {
@@ -54,7 +62,7 @@ function report(error) {
   problem = error;
   byId("banner").hidden = !error;
   if (error) replace(byId("banner"), h("strong", {}, "Disconnected. "), `${error.message} What you see may be out of date. Trying again…`);
-  drawState(model, problem, isPaused);
+  drawState(model, problem, isPaused, isHeld);
 }
 
 /** A hidden tab lets go of its connection, of which a browser allows only six to a server. */
@@ -86,13 +94,14 @@ async function resolve(isStale) {
   if (!overview || !has(task) || shown.failed) await refreshTasks();
   const fallback = overview.tasks.find((line) => line.task.name === "default") ?? overview.tasks[0];
   if (!has(task) && fallback && (!task || view === "tasks")) {
-    history.replaceState(null, "", `#/${fallback.task.name}/${view}`);
+    history.replaceState(history.state, "", `#/${fallback.task.name}/${view}`);
     return resolve(isStale);
   }
   if ((has(task) ? task : undefined) !== model?.task) {
     const opened = has(task) ? await open(task) : undefined;
     if (isStale()) return null;
     model = opened;
+    isPaused = false;
     follow();
   }
   if (overview.manages_tasks && (view === "tasks" || !fallback)) return TASKS;
@@ -117,10 +126,11 @@ async function draw() {
     if (isStale()) return;
     const { item, parameters, view: name } = route();
     const [waits, ours, version] = [[], memory, model?.version];
+    const selection = model && (await Selection.of(model, view.unfiltered ? {} : parameters));
+    if (isStale()) return;
     const style = getComputedStyle(main);
     const page = {
-      model, item, parameters, memory, refreshTasks, redraw: draw,
-      selection: model && new Selection(model, parameters),
+      model, item, parameters, memory, selection, refreshTasks, redraw: draw,
       width: main.clientWidth - 2 * parseFloat(style.paddingLeft),
       waitFor: (promise) => waits.push(promise),
       isCurrent: () => ours === memory,
@@ -130,29 +140,36 @@ async function draw() {
     if (isStale()) return;
     const togglePause = () => draw((isPaused = !isPaused));
     const tab = view === TASKS ? "tasks" : name === "topic" ? "topics" : name;
+    const isSameView = path() === shown.path;
+    const wasFocused = main.contains(document.activeElement);
+    const scrollBack = returning ?? (isSameView ? markScroll(main) : () => scrollTo(0, 0));
     drawHeader({ views: TABS, view: tab, model, overview, isPaused, togglePause, redraw: draw });
     byId("filters").hidden = view.unfiltered || !model.windows.length;
     if (!byId("filters").hidden) drawFilters(page);
     hideTooltip();
-    const path = location.hash.split("?")[0];
-    const top = path === shown.path ? scrollY : 0;
     replace(main, name !== "health" && view !== TASKS && dropped(model), content);
-    scrollTo(0, top);
+    if (wasFocused && !isSameView) focus(main);
+    scrollBack();
+    returning = null;
+    isHeld = false;
     document.title = [view.title, model?.task, "topicstorm"].filter(Boolean).join(" · ");
-    shown = { view, path, version, at: Date.now(), width: innerWidth };
+    shown = { view, path: path(), version, at: Date.now(), width: innerWidth };
     report(null);
     await drawCharts();
   } catch (error) {
     if (isStale()) return;
     if (!error.isRefusal) console.error(error);
-    shown = { ...shown, at: Date.now(), failed: error.status !== 401 };
+    shown = { ...shown, at: Date.now(), failed: ![400, 401].includes(error.status) };
     if (error.status === 401) signIn();
+    else if (error.status === 400) refuse(error);
     else report(error);
   }
   if (isStale()) return;
   main.ariaBusy = null;
   main.dataset.address = location.hash;
 }
+
+const refuse = (error) => replace(main, empty("This address cannot be used", error.message, " ", clearFilters("Clear the filters"), "."));
 
 function signIn() {
   following?.abort();
@@ -172,7 +189,7 @@ function signIn() {
 
 /** Nothing moves under someone who is clicking, choosing, typing or selecting. */
 function isInUse() {
-  const isChoosing = document.activeElement?.matches("main input, main textarea, :is(main, #filters) select");
+  const isChoosing = document.activeElement?.matches(":is(main input, main textarea, select:open, input:open)");
   return isPressed || isChoosing || !getSelection().isCollapsed || document.querySelector("dialog[open]");
 }
 
@@ -182,13 +199,35 @@ function keepUp() {
   const waited = Date.now() - at;
   const isDue = waited >= view?.pace && (view === TASKS || !model || model.isRunning) && !source.isReport;
   const hasMoved = view && !view.still && model && version !== model.version;
-  if ((failed ? waited >= RETRY_MS : !isPaused && (hasMoved || isDue)) && !isInUse()) draw();
+  const isWanted = Boolean(failed ? waited >= RETRY_MS : !isPaused && (hasMoved || isDue));
+  if (isWanted && !isInUse()) draw();
+  else if (isHeld !== isWanted) {
+    isHeld = isWanted;
+    report(problem);
+  }
+}
+
+// Each entry of the browser's history has a key, by which its memory and its place are kept.
+const visits = new Map();
+let visit;
+
+function arrive() {
+  if (!history.state) history.replaceState(Math.random(), "");
+  visit = history.state;
+  const known = visits.get(visit);
+  memory = known?.memory ?? (path() === shown.path ? memory : {});
+  returning = known?.returning;
 }
 
 addEventListener("hashchange", () => {
-  memory = {};
+  const steps = [markPlace(main), markScroll(main)];
+  if (!returning) visits.set(visit, { memory, returning: () => steps.forEach((step) => step()) });
+  if (visits.size > KEPT_VISITS) visits.delete(visits.keys().next().value);
+  arrive();
   draw();
 });
+history.scrollRestoration = "manual";
+arrive();
 addEventListener("resize", () => shown.view && innerWidth !== shown.width && !isInUse() && draw());
 addEventListener("pointerdown", () => (isPressed = true));
 for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => (isPressed = false));

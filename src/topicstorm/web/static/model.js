@@ -1,12 +1,14 @@
 // One task's history as the views need it: windows, and each topic's story through them.
 
-import { fold, largest, moment, own, seconds, sum } from "./format.js";
+import { fold, largest, moment, own, seconds, totals, useZone } from "./format.js";
 import { source } from "./source.js";
 
 export const PALETTE = [
   "#4c7ff0", "#f08a3c", "#2fa874", "#e0559a", "#8f6be8", "#d9a915", "#1aa6c4", "#e2574c",
   "#7aa832", "#b367b8", "#a9784c", "#3f9c96", "#7f8fd9", "#e98f8a", "#6b8799", "#9c9440",
 ];
+const LISTED_GROUPS = 100; // A window with more counts the rest as "other", which no post is.
+const NEAR_LANES = 3;
 const KEPT_DETAILS = 60;
 const RATE_SAMPLES = 600;
 const NO_DETAIL = { trends: [], forecasts: [], forecast_scores: [], keyword_sets: [], relations: [] };
@@ -15,10 +17,12 @@ export class Model {
   status = null;
   windows = []; // Oldest first. Each has its `start`, its topics `byId`, and the mined window `before` it.
   stories = new Map(); // By topic id: its `shade`, its `posts`, and its `moments` as {window, topic}.
+  themes = new Map(); // By theme id: its latest `name`, and its `shade`.
   readings = []; // Of the receipt, as {time, read}, since the page was opened.
   version = 0; // Counts the changes that call for drawing again.
   steered = 0; // Those of them that were not just another window.
   #details = new Map();
+  #matches = {};
   #turn = Promise.resolve();
 
   constructor(task) {
@@ -37,6 +41,7 @@ export class Model {
 
   async #update(status) {
     const was = this.status;
+    useZone(status.summary.task.window_zone);
     const isRewritten = was?.summary.revision !== status.summary.revision;
     const last = isRewritten ? undefined : this.windows.at(-1)?.start;
     const added = status.span && !(status.span[1] <= last) ? await source.outline(this.task, last) : [];
@@ -75,7 +80,9 @@ export class Model {
       before: previous?.thin ? previous.before : previous,
     };
     this.windows.push(window);
+    for (const { theme, name } of window.themes) this.themes.set(theme, { shade: this.themes.size % PALETTE.length, ...this.themes.get(theme), name });
     for (const topic of window.topics) {
+      topic.start = window.start;
       if (!this.stories.has(topic.topic)) this.stories.set(topic.topic, { id: topic.topic, posts: 0, moments: [] });
       const story = this.stories.get(topic.topic);
       story.moments.push({ window, topic });
@@ -105,7 +112,8 @@ export class Model {
     if (!this.#details.has(window.start)) {
       if (this.#details.size >= KEPT_DETAILS) this.#details.delete(this.#details.keys().next().value);
       const asked = source.window(this.task, window.start).then((full) => ({
-        ...NO_DETAIL, ...full, byId: new Map(full.topics.map((topic) => [topic.topic, topic])),
+        ...NO_DETAIL, ...full, start: window.start, isOutline: !full.forecasts,
+        byId: new Map(full.topics.map((topic) => [topic.topic, Object.assign(topic, { start: window.start })])),
       }));
       asked.catch(() => this.#details.delete(window.start));
       this.#details.set(window.start, asked);
@@ -113,8 +121,31 @@ export class Model {
     return this.#details.get(window.start);
   }
 
-  colour = (id) => PALETTE[this.stories.get(id)?.shade] ?? "#8a93a3";
+  /** How many posts of each window and topic match a search. */
+  async matches(search) {
+    const key = JSON.stringify([search, this.version]);
+    const found = this.#matches.key === key ? this.#matches.found : await source.matches(this.task, search);
+    this.#matches = { key, found };
+    return found;
+  }
+
+  /** "Now": the latest window with topics, though more posts may yet join it. */
+  latest = (windows) => windows.findLast(({ topics }) => topics.length);
+
+  /** Of stories and themes in a row, any that has a near neighbour's colour takes another, and keeps it. */
+  tellApart(ids) {
+    const row = ids.map((id) => this.#painted(id)).filter(Boolean);
+    row.forEach((one, index) => {
+      const shades = (reach) => row.slice(Math.max(0, index - reach), index + reach + 1).filter((other) => other !== one).map(({ shade }) => shade);
+      if (!row.slice(Math.max(0, index - NEAR_LANES), index).some(({ shade }) => shade === one.shade)) return;
+      one.shade = PALETTE.findIndex((_, shade) => !shades(2 * NEAR_LANES + 1).includes(shade));
+    });
+  }
+
+  #painted = (id) => this.stories.get(id) ?? this.themes.get(id);
+  colour = (id) => PALETTE[this.#painted(id)?.shade] ?? "#8a93a3";
   when = (window, withYear) => moment(window.start, this.step, withYear);
+  during = (windows) => [...new Set([windows[0], windows.at(-1)])].map((window) => this.when(window, false)).join(" – ");
   unmuted = (words) => (this.muted.size ? words.filter((word) => !this.muted.has(fold(word))) : words);
 
   /** What an analyst called the topic, or else the name that it had at this moment. */
@@ -128,52 +159,15 @@ export class Model {
   /** The name of a topic's theme, if it has one. */
   theme = (topic, window) => window.themes.find(({ theme }) => theme === topic.theme)?.name;
 
+  /** The largest few of each column, as COLUMN=VALUE. */
+  get groups() {
+    return this.summary.task.by.flatMap((column) =>
+      largest(totals(this.windows, ({ groups }) => own(groups, column)), ([, posts]) => posts)
+        .filter(([value]) => value !== "other" || this.windows.every(({ groups }) => Object.keys(own(groups, column) ?? {}).length <= LISTED_GROUPS))
+        .slice(0, LISTED_GROUPS).map(([value]) => `${column}=${value}`));
+  }
+
   get labels() {
     return [...new Set([...Object.keys(this.status.ontology), ...Object.keys(this.summary.classes.volumes)])].sort();
   }
-}
-
-/** The part of a history that the filters leave. */
-export class Selection {
-  constructor(model, { q = "", class: label, from, to }) {
-    this.model = model;
-    this.label = label;
-    this.terms = fold(q).split(/\s+/).filter(Boolean);
-    const [first, last] = [seconds(from), seconds(to)];
-    this.isTimed = !Number.isNaN(first) || !Number.isNaN(last);
-    this.covers = (start) => !(start < first) && !(start > last);
-    this.windows = model.windows.filter((window) => this.covers(window.start));
-  }
-
-  /** The posts of a topic or a window that are of the chosen class. */
-  posts = (holder) => (this.label ? (own(holder.classes, this.label) ?? 0) : holder.posts);
-
-  measure = (topic, window, isShare) => this.posts(topic) / (isShare ? this.posts(window) || 1 : 1);
-
-  matches(topic) {
-    if (this.label && this.posts(topic) < 0.1 * topic.posts) return false;
-    if (!this.terms.length) return true;
-    const tags = topic.hashtags.map((tag) => `#${tag}`);
-    topic.searched ??= fold([topic.name, ...topic.words, ...tags].join(" "));
-    const text = `${topic.searched} ${fold(own(this.model.status.names, topic.topic) ?? "")}`;
-    return this.terms.every((term) => term === topic.topic || text.includes(term));
-  }
-
-  /** The stories that match at some time in `windows`, largest first, each with its posts and its peak there. */
-  stories(windows = this.windows) {
-    const found = new Map();
-    for (const window of windows) {
-      for (const topic of window.topics) {
-        if (!found.has(topic.topic)) found.set(topic.topic, { id: topic.topic, posts: 0, moments: [] });
-        const story = found.get(topic.topic);
-        const moment = { window, topic, posts: this.posts(topic) };
-        story.posts += moment.posts;
-        story.moments.push(moment);
-        if (!(story.peak?.posts >= moment.posts) && this.matches(topic)) story.peak = moment;
-      }
-    }
-    return [...found.values()].filter((story) => story.peak).sort((a, b) => b.posts - a.posts);
-  }
-
-  get total() { return sum(this.windows, this.posts); }
 }

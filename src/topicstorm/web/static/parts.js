@@ -1,8 +1,9 @@
 // The small pieces that several views share.
 
 import { h, svg } from "./dom.js";
-import { count, iso, most, number, percent } from "./format.js";
+import { count, iso, most, number, percent, sum } from "./format.js";
 import { link, varied, vary } from "./route.js";
+import { source } from "./source.js";
 
 export const text = (words) => h("bdi", {}, words);
 export const note = (...children) => h("p.note", {}, children);
@@ -48,11 +49,11 @@ export function some(page, key, items, first, step = first) {
   };
   const left = items.length - shown;
   const label = left > step ? `Show more (${number(left)} left)` : `Show ${number(left)} more`;
-  return [items.slice(0, shown), left > 0 && h("button.more", { onclick }, label)];
+  return [items.slice(0, shown), left > 0 && h("button.more", { onclick, "data-key": `more ${key}` }, label)];
 }
 
-export function topicLink(model, topic, window) {
-  const href = link(`topic/${topic.topic}`, { at: window && iso(window.start) });
+export function topicLink(model, topic, window, parameters) {
+  const href = link(`topic/${topic.topic}`, { at: window && iso(window.start), ...parameters });
   return h("a.topic", { href }, dot(model.colour(topic.topic)), text(model.name(topic)), h("small", {}, topic.topic));
 }
 
@@ -69,18 +70,18 @@ export const estimate = (window, posts) => `${window.sampled < 1 ? "≈ " : ""}$
 export function windowMarks(window) {
   return [
     window.thin && badge("thin", "too few posts to mine"),
-    window.partial && badge("partial", "partial window"),
+    window.partial && badge("partial", "posts so far"),
     window.sampled < 1 && badge("partial", `estimated from ${percent(window.sampled)}`),
   ];
 }
 
-/** A topic's posts in each of `windows`, as small bars. */
-export function sparkline(model, id, windows, width = 120) {
+/** The posts of a topic, or those that `posts` gives, in each of `windows`, as small bars. */
+export function sparkline(model, id, windows, width = 120, posts = (window) => window.byId.get(id)?.posts) {
   const size = Math.ceil(windows.length / (width / 2));
   const values = [];
   windows.forEach((window, index) => {
     const bar = Math.floor(index / size);
-    values[bar] = Math.max(values[bar] ?? 0, window.byId.get(id)?.posts ?? 0);
+    values[bar] = Math.max(values[bar] ?? 0, posts(window) ?? 0);
   });
   const [top, step, height] = [most(values) || 1, Math.min(width / values.length, 10), 24];
   const bars = values.map((value, index) =>
@@ -110,11 +111,38 @@ export function lacking({ model, selection }) {
   if (selection.windows.length) {
     return empty("No topics here", "These windows had too few posts to mine. More posts or a longer window would help.");
   }
-  if (model.windows.length) return empty("No windows at this time", "Widen the time filter.");
+  if (model.windows.length) return empty("No windows at this time", `The results run from ${model.when(model.windows[0])} to ${model.when(model.windows.at(-1))}. `, clearFilters("Show all time"), ".");
   if (!model.isRunning) return empty("No posts were used", "See ", health, " for what became of each record.");
   if (!summary.used) return empty("Waiting for posts", "Topics appear here as windows close. ", health, " shows what has been read.");
   return empty("The first window is still open", `${count(summary.used, "post")} so far. Topics appear when it closes.`);
 }
 
-export const noMatch = () =>
-  empty("Nothing matches", "Try another word, class or time, or ", h("a", { href: varied({ q: null, class: null, from: null, to: null }) }, "clear the filters"), ".");
+export const clearFilters = (label) => h("a", { href: varied({ q: null, class: null, group: null, from: null, to: null }) }, label);
+
+/** Why the filters leave a view empty. `what` is what it would have shown of the posts that do match. */
+export function noMatch({ model, selection }, what = "topic") {
+  const { total, description, isNarrowed, isTimed } = selection;
+  const elsewhere = isTimed ? sum(model.windows, selection.posts) - total : 0;
+  const posts = source.isReport ? count(total, "post") : h("a", { href: link("posts") }, count(total, "post"));
+  const otherTimes = elsewhere > 0 && [h("a", { href: varied({ from: null, to: null }) }, `Other times have ${count(elsewhere, "such post")}`), ". "];
+  if (!isNarrowed) return empty(`No ${what}${isTimed ? " at this time" : ""}`, "None was found among ", posts, ". ", isTimed && [clearFilters("Show all time"), "."]);
+  if (total) return empty(`No ${what} has these posts`, "There ", total === 1 ? "is " : "are ", posts, " ", text(description), ". ", otherTimes);
+  return empty("Nothing matches", `No ${source.isReport ? "topic" : "post"} was found `, text(description), isTimed ? " at this time. " : ". ", otherTimes,
+    "You can ", clearFilters("clear the filters"), ".");
+}
+
+export const leftOut = () => note("This report is long, so it leaves out this window's examples, trends, forecasts and relations. The console has them.");
+
+/** Whether a view is by theme, and the links that choose. A search leads straight to its stories. */
+export function grouping({ model, selection, parameters }) {
+  const by = parameters.by ?? (selection.terms.length ? "stories" : "themes");
+  const option = (value, label) => h("a", { href: varied({ by: value, theme: null }), "aria-current": String(by === value) }, label);
+  return model.themes.size ? [by === "themes", h("div.choice", {}, option("themes", "Themes"), option("stories", "Stories"))] : [false];
+}
+
+/** It opens the theme into its stories, or closes it. */
+export function themeLink({ model, parameters }, { id, name, parts }) {
+  const isOpen = parameters.theme === id;
+  return h("a.topic.opens", { href: varied({ theme: isOpen ? null : id }), "aria-expanded": String(isOpen), "data-key": id },
+    dot(model.colour(id)), text(name), h("small", {}, count(parts.size, "story", "stories")));
+}

@@ -2,7 +2,8 @@
 
 import { h, replace } from "./dom.js";
 import { moment, percent, seconds } from "./format.js";
-import { card, lacking, note, text, topicLink } from "./parts.js";
+import { card, lacking, noMatch, note, text, topicLink } from "./parts.js";
+import { focus } from "./place.js";
 import { source } from "./source.js";
 import { button, correct } from "./steer.js";
 
@@ -15,13 +16,14 @@ export function posts(page) {
     page.redraw();
   };
   if (!page.model.windows.length) return lacking(page);
+  if (!page.selection.total && page.selection.isNarrowed) return noMatch(page);
   return card("Posts", [h("small", {}, "Newest first, from closed windows"), page.model.isRunning && button("Refresh", refresh)], postList(page));
 }
 
 /** It is kept as new windows close, so that what is being read stays put. */
 export function postList(page, narrowed = {}) {
-  const { q, class: label, from, to } = page.parameters;
-  const search = { q, class: label, from, to, ...narrowed };
+  const { q, class: label, group, from, to } = page.parameters;
+  const search = { q, class: label, group, from, to, ...narrowed };
   const key = JSON.stringify([search, page.model.steered]);
   if (page.memory.posts?.key !== key) {
     const wanted = Math.max(PAGE, page.memory.posts?.element.querySelectorAll(".post").length ?? 0);
@@ -50,6 +52,7 @@ function load(page, search, first) {
     }
   };
   const resume = (cursor) => {
+    if (foot.contains(document.activeElement)) focus(list.lastElementChild ?? foot); // So that Tab goes on to the new posts.
     replace(foot, note("Searching…"));
     fetchMore(cursor, PAGE);
   };
@@ -63,7 +66,7 @@ function post(page, one, withTopic) {
   const label = one.corrected ?? one.class;
   const body = one.text.length <= LONG_TEXT ? h("p", { dir: "auto" }, one.text.replace(/\n\s*\n/g, "\n"))
     : h("details.long", {}, h("summary", { dir: "auto" }, `${one.text.slice(0, LONG_TEXT / 2)}…`), h("p", { dir: "auto" }, one.text));
-  return h("article.post", {}, body, h("div.row", {},
+  return h("article.post", { "data-key": `${one.window} ${one.id}` }, body, h("div.row", {},
     h("small", {}, moment(seconds(one.created_at))), one.author && h("small", {}, text(one.author)), topic && topicLink(model, topic, window),
     label && h("span.chip", {}, text(label), h("small", {}, one.corrected ? "corrected" : percent(one.confidence, 0))),
     one.label && one.label !== label && h("small", {}, "labelled ", text(one.label)),

@@ -2,7 +2,7 @@
 
 import { h, svg } from "./dom.js";
 import { count, iso, percent } from "./format.js";
-import { card, empty, lacking, note, pickWindow, some, table, text, topicLink } from "./parts.js";
+import { card, empty, lacking, leftOut, noMatch, note, pickWindow, some, table, text, topicLink } from "./parts.js";
 import { link } from "./route.js";
 import { layOut } from "./springs.js";
 
@@ -13,13 +13,18 @@ export async function relations(page) {
   const { model, selection } = page;
   if (lacking(page)) return lacking(page);
   const mined = selection.windows.filter((window) => window.topics.length);
-  const [window, picker] = pickWindow(page, mined, mined.findLast(({ partial }) => !partial));
+  const [window, picker] = pickWindow(page, mined, mined.findLast((one) => one.topics.some(selection.matches)));
   const detail = await model.detail(window);
   const matches = (id) => selection.matches(window.byId.get(id));
   const pairs = detail.relations.filter(({ topics }) => topics.some(matches));
   const sets = detail.keyword_sets.filter(({ topic }) => matches(topic));
   const head = h("div.row.spread", {}, h("h1", {}, "Relations"), picker);
-  if (!pairs.length && !sets.length) return [head, empty("No keyword sets in this window", "Try another window, or widen the filters.")];
+  if (detail.isOutline) return [head, leftOut()];
+  if (!selection.stories().length) return [head, noMatch(page)];
+  if (!pairs.length && !sets.length) {
+    const which = selection.isNarrowed ? "No topic with a matching post" : "No topic";
+    return [head, empty("No keyword sets in this window", `${which} has keywords that go together here. Try another window.`)];
+  }
 
   const [shownPairs, morePairs] = some(page, "pairs", pairs, 12, 50);
   const [shownSets, moreSets] = some(page, "sets", sets.toSorted((a, b) => (b.words.length > 1) - (a.words.length > 1)), 12, 50);

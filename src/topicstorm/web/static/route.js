@@ -1,6 +1,6 @@
-// Each view has an address: #/TASK/VIEW/ITEM?q=...&class=...&from=...&to=...
+// Each view has an address: #/TASK/VIEW/ITEM?q=...&class=...&group=...&from=...&to=...
 
-const KEPT = ["q", "class", "from", "to"]; // The filters, which follow from view to view.
+const KEPT = ["q", "class", "group", "from", "to"]; // The filters, which follow from view to view.
 
 export function route() {
   const [path, query] = location.hash.slice(2).split(/\?(.*)/s);

@@ -1,7 +1,7 @@
 // Where results come from: the server's API, or the data inside a report.
 
 import { byId, h } from "./dom.js";
-import { seconds } from "./format.js";
+import { Report } from "./embedded.js";
 
 const SILENCE_MS = 15_000; // The server sends something every five seconds.
 const RETRY_MS = 1500;
@@ -10,6 +10,7 @@ const refusal = (message, status) => Object.assign(new Error(message), { status,
 
 class Server {
   isReport = false;
+  hasGroups = true;
 
   async request(method, path, body, signal) {
     const token = localStorage.getItem("token");
@@ -36,6 +37,9 @@ class Server {
   status = (task) => this.get(`tasks/${task}`);
   outline = (task, after) => this.get(`tasks/${task}/outline`, { after });
   window = (task, start) => this.get(`tasks/${task}/windows/${start}`);
+  matches = (task, search) => this.get(`tasks/${task}/matches`, search);
+  breakdown = (task, search) => this.get(`tasks/${task}/breakdown`, search);
+  brief = (task, period) => this.get(`tasks/${task}/brief`, period);
   health = (task, offset) => this.get(`tasks/${task}/health`, { offset });
 
   /** Server-sent events, read with fetch because EventSource cannot send a token. */
@@ -70,20 +74,6 @@ class Server {
     const href = URL.createObjectURL(await response.blob());
     h("a", { href, download: `${task}-${file}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  }
-}
-
-class Report {
-  isReport = true;
-
-  constructor({ status, windows, health }) {
-    const byStart = new Map(windows.map((window) => [seconds(window.window), window]));
-    this.overview = async () => ({ tasks: [status.summary], manages_tasks: false });
-    this.status = async () => status;
-    this.outline = async () => windows;
-    this.window = async (_, start) => byStart.get(start);
-    this.health = async () => health;
-    this.follow = () => {};
   }
 }
 
