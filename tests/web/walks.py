@@ -17,8 +17,14 @@ def card(page, title):
     return page.get_by_role("region", name=title, exact=True)
 
 
+def show_stories(page):
+    page.get_by_role("link", name="Stories", exact=True).click()
+    expect(page.locator(".opens")).to_have_count(0)
+
+
 def open_topic(page, word):
     open_tab(page, "Topics")
+    show_stories(page)
     page.locator("main a.topic", has_text=word).first.click()
     expect(card(page, "Words")).to_contain_text(word)
 
@@ -29,10 +35,11 @@ def walk_views(page):
         expect(page.locator(f"article.change > .badge:not([data-kind={kind.lower()}])")).to_have_count(0)
         expect(page.locator("article.change blockquote").first).to_be_visible()
     open_tab(page, "Flow")
+    show_stories(page)
     assert page.locator("g.lane").count() >= 8
     open_topic(page, "StormWatch")
     expect(card(page, "Over time").locator("svg .bars .point").first).to_be_attached()
-    expect(card(page, "Ancestors and descendants")).to_contain_text("merged")
+    expect(card(page, "Its arc")).to_contain_text("merged")
     expect(card(page, "Class mix")).to_contain_text("weather")
     address = page.url
     page.reload()
@@ -50,10 +57,12 @@ def walk_views(page):
     expect(card(page, "Rejected records")).to_contain_text("not JSON")
     open_tab(page, "Topics")
     page.get_by_role("searchbox").fill("#railstrike")
-    expect(page.locator("main tbody tr")).to_have_count(1)
-    page.get_by_label("Class", exact=True).select_option("sport")
+    expect(page.locator(".tally")).to_contain_text("match")
+    expect(page.locator("main tbody tr").first).to_contain_text("RailStrike")
+    page.get_by_role("searchbox").fill("#railstrik")
     expect(page.get_by_text("Nothing matches")).to_be_visible()
     page.get_by_role("link", name="clear the filters").click()
+    show_stories(page)
     expect(page.locator("main tbody tr").nth(5)).to_be_visible()
 
 

@@ -61,7 +61,7 @@ def _has_word(posts: Posts, word: str) -> pl.Expr:
     return pl.any_horizontal(
         pl.col("topic").eq_missing(folded),
         _has_exactly(word, *forms.pop(ENGLISH, ())),
-        *((_LANGUAGE == LANGUAGES[language]) & _has_exactly(*found) for language, found in forms.items()),
+        *((LANGUAGES[language] == _LANGUAGE) & _has_exactly(*found) for language, found in forms.items()),
     )
 
 

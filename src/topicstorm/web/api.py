@@ -25,7 +25,18 @@ from topicstorm.sources.times import parse_time
 from topicstorm.store.search import Search, parse_group
 from topicstorm.store.tasks import UnknownTaskError
 from topicstorm.web import actions, documents, receiver, tables
-from topicstorm.web.documents import Breakdown, Health, Lag, Matches, Outline, Overview, PostPage, Problem, Received, Status
+from topicstorm.web.documents import (
+    Breakdown,
+    Health,
+    Lag,
+    Matches,
+    Outline,
+    Overview,
+    PostPage,
+    Problem,
+    Received,
+    Status,
+)
 from topicstorm.web.history import History, Period
 from topicstorm.web.http import answer, described, read_body, read_json, status_and_reason
 from topicstorm.web.report import render_report, renew_report

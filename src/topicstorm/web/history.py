@@ -61,7 +61,9 @@ class History:
     def find_posts(self, search: Search, period: Period, limit: int, cursor: str | None) -> PostPage:
         """Stops early when its time is up, so that looking for a rare word holds nobody up."""
         resume, skip = _parse_cursor(cursor)
-        starts = [one.start for one in self._within(search, period)[::-1] if resume is None or one.start <= resume]
+        starts = [
+            one.start for one in self._within(search, period)[::-1] if resume is None or one.start <= resume
+        ]
         deadline = time.monotonic() + SEARCH_SECONDS
         deleted = self.results.deleted()
         counted = self._counts.get((search, frozenset(deleted)), {})
@@ -119,7 +121,8 @@ class History:
         return [
             entry
             for entry in self.entries(None if first is None else first - 1)
-            if (last is None or entry.start <= last) and (search.topic is None or search.topic in entry.topics)
+            if (last is None or entry.start <= last)
+            and (search.topic is None or search.topic in entry.topics)
         ]
 
     def _window_posts(self, start: int) -> Posts:
