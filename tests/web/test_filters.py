@@ -12,7 +12,8 @@ from tests.support import records, topicstorm, write_lines
 from tests.web.conftest import served
 from tests.web.walks import card, open_tab
 from topicstorm import open_results
-from topicstorm.ops.cluster import LocalCluster, Ports
+from topicstorm.ops.cluster.home import Ports
+from topicstorm.ops.cluster.local import LocalCluster
 
 THIRD_HOUR = "from=2024-01-01T02:00:00Z&to=2024-01-01T02:00:00Z"
 
@@ -102,14 +103,18 @@ def test_every_view_counts_the_same_posts(page, url, posts, query, condition):
     )
 
 
-def test_a_change_counts_only_the_chosen_class(page, url, posts):
-    go(page, f"{url}/changes?class=sport&kind=born")
-    change = page.locator("article.change").first
-    topic, at = re.search(
-        r"topic/(\w+).*at=([^&]+)T(\d\d)", change.locator("a.topic").get_attribute("href")
-    ).group(1, 3)
-    hour = posts.filter(topic=topic, window=posts["window"].min() + 3600 * int(at))
-    assert numbers(change.locator(".figure strong")) == [(hour["class"] == "sport").sum()]
+def test_a_change_counts_only_the_chosen_class(page, url, stored, posts):
+    window, born = next(
+        (window, event.targets[0])
+        for window in open_results(stored[0]).windows()[::-1]
+        for event in window.events
+        if event.notable and event.kind == "birth"
+    )
+    classes = posts.filter(topic=born, window=window.start)["class"].drop_nulls().value_counts(sort=True)
+    rarest, size = classes.row(-1)
+    go(page, f"{url}/changes?class={rarest}&kind=born")
+    change = page.locator("article.change", has=page.locator(f"a[href*='topic/{born}?']")).first
+    assert numbers(change.locator(".figure strong")) == [size]
 
 
 def test_a_topics_id_finds_its_posts_and_a_word_finds_stories_by_meaning(page, url, posts):

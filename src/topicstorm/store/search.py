@@ -74,7 +74,7 @@ def _forms(posts: Posts, word: str) -> dict[int, set[str]]:
     declared = posts.select(_LANGUAGE.unique()).to_series()
     languages = {ENGLISH, *(LANGUAGES.index(code) for code in declared if code in LANGUAGES)}
     stems = {language: stem(word, language) for language in languages}
-    root = commonprefix([word, *stems.values()])
+    root = commonprefix([word, *stems.values()])  # noqa: RUF071
     # An ending may take the last vowel's place, as in "voting" and "cities".
     root = word[: max(_SHORTEST_ROOT, len(root.rstrip("aeiouy")))]
     likely = posts["text"].str.extract_all(rf"(?i:{root})[\p{{L}}\p{{M}}]*").explode().drop_nulls().unique()
