@@ -134,7 +134,8 @@ def test_the_demo_moves(page):
 def test_a_live_view_keeps_the_readers_place_and_says_when_it_waits(page):
     page.set_viewport_size({"width": 1280, "height": 400})
     with served("demo", "--serve") as url:
-        page.goto(f"{url}/#/default/changes")
+        page.goto(url)
+        open_tab(page, "What changed")
         titles = page.locator("main .columns > div > section h2")
         expect(titles).to_have_count(5)
         read = card(page, titles.last.text_content())

@@ -26,12 +26,12 @@ from topicstorm.store.search import Search, parse_group
 from topicstorm.store.tasks import UnknownTaskError
 from topicstorm.web import actions, documents, receiver, tables
 from topicstorm.web.documents import (
-    Breakdown,
     Health,
     Lag,
     Matches,
     Outline,
     Overview,
+    PostCounts,
     PostPage,
     Problem,
     Received,
@@ -235,7 +235,7 @@ def count_matches(task: TheTask, search: TheSearch) -> Response:
     return answer(task.count_matches(search))
 
 
-@router.get("/tasks/{name}/breakdown", **described(Breakdown))
+@router.get("/tasks/{name}/breakdown", **described(PostCounts))
 def break_down(task: TheTask, search: TheSearch, period: ThePeriod) -> Response:
     """The same posts by class, group and author."""
     return answer(task.break_down(search, period))

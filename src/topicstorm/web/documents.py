@@ -162,7 +162,7 @@ class Matches(Struct, kw_only=True):
     stories: list[str]  # The topics nearest to the search by name and meaning, whether or not a post matches.
 
 
-class Breakdown(Struct, kw_only=True):
+class PostCounts(Struct, kw_only=True):
     """Posts by each value, largest first. Only the largest few values are listed."""
 
     posts: int

@@ -16,7 +16,7 @@ from topicstorm.results import Window
 from topicstorm.store.base import Results, without_texts
 from topicstorm.store.search import Search
 from topicstorm.store.steered import as_steered
-from topicstorm.web.documents import Breakdown, Matches, Post, PostPage, WindowMatches, outline_of
+from topicstorm.web.documents import Matches, Post, PostCounts, PostPage, WindowMatches, outline_of
 from topicstorm.web.meaning import nearest_stories
 
 SEARCH_SECONDS = 0.08
@@ -97,12 +97,12 @@ class History:
             stories=nearest_stories(search.words, descriptions),
         )
 
-    def break_down(self, search: Search, period: Period) -> Breakdown:
+    def break_down(self, search: Search, period: Period) -> PostCounts:
         by = self.results.summary().task.by
         columns = [pl.coalesce("corrected", "class").alias("class"), "author", "groups"]
         found = (posts.select(columns) for _, posts in self._matching(search, self._within(search, period)))
         posts = pl.concat([STORED.to_frame().select("class", "author", "groups"), *found])
-        return Breakdown(
+        return PostCounts(
             posts=len(posts),
             classes=_commonest(posts["class"]),
             groups={values.name: _commonest(values) for values in posts.select(group_columns(by))},
