@@ -153,7 +153,7 @@ def _news(changes: list[Change], floods: list[Copies], can_compare: bool) -> Ite
         yield f"{'No' if floods else 'A quiet period: no'} story appeared, grew or ended beyond chance."
     if floods:
         copies = sum(flood.posts for flood in floods)
-        yield f"{copies:,} posts are a flood: copies of {counted(len(floods), 'text')}."
+        yield f"About {copies:,} posts are in {counted(len(floods), 'flood')} of copies or from one account."
 
 
 def _themes(period: Period) -> list[Subject]:
@@ -187,7 +187,7 @@ def _breakdowns(period: Period, leanings: list[Leaning]) -> list[Breakdown]:
         )
 
     return [
-        Breakdown(column=column, groups=[group(column, value, values) for value in list(values)[:GROUPS]])
+        Breakdown(column=column, groups=[group(column, value, values) for value, _ in Counter(values).most_common(GROUPS)])
         for column, values in group_totals(period.windows).items()
         if values
     ]

@@ -51,7 +51,7 @@ class Subject(Struct, kw_only=True):
 
 
 class Copies(Struct, kw_only=True):
-    """A flood through the period."""
+    """A flood, or one account's campaign, through the period."""
 
     text: str
     posts: int

@@ -51,7 +51,9 @@ def _sections(brief: Brief, style: _Style) -> Iterator[str]:
     changes = {"New": brief.new, "Grew": brief.grew, "Ended": brief.ended, "Merged or split": brief.regrouped}
     for heading, stories in changes.items():
         yield from section(heading, [_story(story, style, told) for story in stories])
-    yield from section("Floods", [style.text(one.text) + _quote(one.example, style) for one in brief.floods])
+    yield from section(
+        "Floods and campaigns", [style.text(one.text) + _quote(one.example, style) for one in brief.floods]
+    )
     yield from section("Main stories", [_story(story, style, told) for story in brief.stories])
     themes = [
         style.name.format(style.text(one.name), one.theme)

@@ -1,6 +1,7 @@
 """Who drives a story, and the floods of copies in a period."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 
 from topicstorm.brief.document import Copies
 from topicstorm.brief.period import Life, Period
@@ -31,43 +32,54 @@ def describe_voices(life: Life, flag: Flag | None) -> str:
         authors.update({one.author: one.posts for one in topic.top_authors})
     leaders = [one for one in authors.most_common(NAMED_AUTHORS) if one[1] >= NAMED_SHARE * life.posts]
     shares = listed([f"{one_line(author)} ({percent(posts / life.posts)})" for author, posts in leaders])
-    sentences = []
-    if flag == "flood":
-        copies = 1 - sum(topic.texts for topic in life.topics) / life.posts
-        sentences.append(f"A flood: {percent(copies)} of its posts repeat another.")
-    if flag == "campaign" and leaders:
-        sentences.append(f"One account's campaign: led by {shares}.")
-    elif leaders:
-        sentences.append(f"Led by {shares}.")
-    elif most := max(topic.authors or 0 for topic in life.topics):
-        sentences.append(f"Many voices: {most:,} authors or more." if most >= 20 else "")
-    return " ".join(filter(None, sentences))
+    if flag == "campaign":
+        return f"One account's campaign{f': led by {shares}' * bool(leaders)}."
+    most = max(topic.authors or 0 for topic in life.topics)
+    voices = f"Led by {shares}." if leaders else f"At least {most:,} authors." * (most > 1)
+    return f"Mostly near-copies. {voices}".rstrip() if flag else voices
 
 
 def find_copies(task: Task, period: Period) -> list[Copies]:
-    """Largest first."""
+    """The texts that were repeated, and the other stories that are floods or campaigns. Largest first."""
+    found = list(_repeated(task, period))
+    for topic, life in period.lives.items():
+        flagged = [(window, one) for window, one in zip(life.windows, life.topics, strict=True) if one.flag]
+        posts = sum(one.posts for _, one in flagged)
+        if flagged and 2 * sum(copies.posts for copies in found if copies.topic == topic) < posts:
+            window, peak = max(flagged, key=lambda one: one[1].posts)
+            if _stands_out(posts, peak.posts, window, period):
+                author = f": {one_line(peak.top_authors[0].author)}" if peak.top_authors else ""
+                kind = f"one account's campaign{author}" if peak.flag == "campaign" else "near-copies"
+                text = (
+                    f"{posts:,} posts of {named(life.name)}, peak {format_start(task, window.start)}, "
+                    f"are mostly {kind}."
+                )
+                found.append(Copies(text=text, posts=posts, topic=topic, example=quoted(peak.headline)))
+    return sorted(found, key=lambda copies: -copies.posts)
+
+
+def _repeated(task: Task, period: Period) -> Iterator[Copies]:
     floods: dict[str, list[tuple[Window, Flood]]] = defaultdict(list)
     for window in period.windows:
         for flood in window.floods:
             floods[flood.fingerprint].append((window, flood))
-    found = []
     for seen in floods.values():
         posts = sum(flood.posts for _, flood in seen)
-        window, largest = max(seen, key=lambda one: one[1].posts)
-        stands_out = (
-            posts >= min(OF_PERIOD * period.posts, MANY_POSTS) or largest.posts >= OF_WINDOW * window.posts
-        )
-        if posts < FLOOD_POSTS or not stands_out:
+        window, peak = max(seen, key=lambda one: one[1].posts)
+        if not _stands_out(posts, peak.posts, window, period):
             continue
         authors = max(flood.authors or 0 for _, flood in seen)
-        floor = "at least " * (len(seen) > 1)
-        life = period.lives.get(largest.topic or "")
+        accounts = f" by {'at least ' * (len(seen) > 1)}{counted(authors, 'account')}" * bool(authors)
+        life = period.lives.get(peak.topic or "")
         text = (
-            f"One text was posted {posts:,} times ({percent(posts / period.posts)} of posts)"
-            + (f" by {floor}{counted(authors, 'account')}" if authors else "")
-            + f", {'peak' if floor else 'all in the window of'} {format_start(task, window.start)}. "
+            f"One text was posted {posts:,} times ({percent(posts / period.posts)} of posts){accounts}, "
+            f"peak {format_start(task, window.start)}. "
             + (f"It is counted in {named(life.name)}." if life else "It is in no story.")
         )
-        example = next(filter(None, (flood.example for flood in (largest, *(one for _, one in seen)))), None)
-        found.append(Copies(text=text, posts=posts, topic=largest.topic, example=quoted(example)))
-    return sorted(found, key=lambda copies: -copies.posts)
+        example = peak.example or next((flood.example for _, flood in seen if flood.example), None)
+        yield Copies(text=text, posts=posts, topic=peak.topic, example=quoted(example))
+
+
+def _stands_out(posts: int, at_peak: int, window: Window, period: Period) -> bool:
+    is_large = posts >= min(OF_PERIOD * period.posts, MANY_POSTS) or at_peak >= OF_WINDOW * window.posts
+    return is_large and posts >= FLOOD_POSTS

@@ -4,7 +4,7 @@ import codecs
 import csv
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,21 +12,29 @@ from typing import Any
 from msgspec.structs import asdict
 
 from topicstorm.core.errors import UsageError
+from topicstorm.posts import group_columns
+from topicstorm.results import Window
+from topicstorm.settings import Task
+from topicstorm.spans import in_zone
 from topicstorm.store.base import Results
 from topicstorm.store.steered import as_steered
 
 COLUMNS = {
     "windows": "window posts texts authors assigned thin partial sampled",
-    "topics": "window topic name posts texts authors words phrases hashtags theme headline",
-    "themes": "window theme name posts topics",
-    "events": "window kind from to similarity returning notable rank evidence before now",
+    "topics": "window topic name posts texts authors words phrases hashtags theme headline "
+    "theme_name classes top_authors concentration flag",
+    "groups": "window topic name column value posts share_of_topic share_of_group",
+    "themes": "window theme name posts topics topic_names",
+    "events": "window kind from to similarity returning notable rank evidence before now from_names to_names",
     "trends": "window topic name share change direction",
     "surges": "window topic name measure observed baseline score rank evidence before now words",
     "forecasts": "window topic name ahead posts low high",
-    "relations": "window topics words support confidence",
+    "relations": "window topics words support confidence topic_names",
     "posts": "id window created_at topic class confidence corrected label author lang hashtags text "
-    "theme fit",
+    "theme fit topic_name theme_name",
 }
+_WITH_GROUPS = ("windows", "topics", "posts")  # These end with a column for each of the task's `by`.
+_NAMED_LISTS = {"topics": "topic_names", "from": "from_names", "to": "to_names"}
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
 _EXACT_DIGITS = 15  # A spreadsheet rounds a longer number, and so a post's id.
 
@@ -38,8 +46,8 @@ def write_tables(results: Results, folder: Path) -> None:
         if path.exists():
             with path.open("rb") as file:
                 # Columns are only ever added at the end, so an earlier release's header starts this one.
-                found = file.readline(1000).rstrip()
-                if found.count(b",") < 4 or not _header(table).startswith(found):
+                found = file.readline(1000).rstrip().partition(b',"by_')[0]
+                if found.count(b",") < 4 or not _header(COLUMNS[table].split()).startswith(found):
                     raise UsageError(f"{path} is not an export of topicstorm's. Name another folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for table, path in paths.items():
@@ -52,15 +60,16 @@ def write_tables(results: Results, folder: Path) -> None:
 def render_table(results: Results, table: str) -> Iterator[bytes]:
     """Its parts in order, so that a million posts are never in memory at once."""
     results = as_steered(results)
-    rows = _posts(results.snapshot()) if table == "posts" else _of_windows(results, table)
-    columns = COLUMNS[table].split()
-    yield _header(table)
+    task = results.summary().task
+    rows = _posts(results.snapshot(), task) if table == "posts" else _of_windows(results, task, table)
+    columns = COLUMNS[table].split() + [f"by_{column}" for column in task.by if table in _WITH_GROUPS]
+    yield _header(columns)
     while some := list(islice(rows, 5000)):
         yield _lines([_cell(row[column]) for column in columns] for row in some)
 
 
-def _header(table: str) -> bytes:
-    return codecs.BOM_UTF8 + _lines([COLUMNS[table].split()])  # Without the mark, Excel assumes a code page.
+def _header(columns: list[str]) -> bytes:
+    return codecs.BOM_UTF8 + _lines([columns])  # Without the mark, Excel assumes a code page.
 
 
 def _lines(rows: Iterable[Sequence[object]]) -> bytes:
@@ -70,6 +79,8 @@ def _lines(rows: Iterable[Sequence[object]]) -> bytes:
 
 
 def _cell(value: object) -> object:
+    if isinstance(value, dict):
+        value = "; ".join(f"{name}: {posts}" for name, posts in value.items())
     if isinstance(value, list | tuple):
         value = ", ".join(value)
     if isinstance(value, datetime):
@@ -83,26 +94,65 @@ def _cell(value: object) -> object:
     return value
 
 
-def _of_windows(results: Results, table: str) -> Iterator[dict[str, Any]]:
+def _of_windows(results: Results, task: Task, table: str) -> Iterator[dict[str, Any]]:
+    names: dict[str | None, str] = {}  # An event also names topics of the window before.
     for window in results.windows():
-        names = {topic.topic: topic.name for topic in window.topics}
-        for item in [asdict(window)] if table == "windows" else window.rows(table):
+        names |= _names(window)
+        for item in _items(window, table):
             evidence, headline = item.get("evidence") or {}, item.get("headline") or {}
+            groups = item.get("groups", {})
             yield item | {
-                "window": window.window,
-                "name": names.get(item.get("topic", ""), item.get("name")),
+                "window": in_zone(task, window.start),
+                "name": names.get(item.get("topic"), item.get("name")),
+                "theme_name": names.get(item.get("theme")),
                 "headline": headline.get("text"),
                 "evidence": evidence.get("text"),
                 "before": evidence.get("before"),
                 "now": evidence.get("now"),
+                "top_authors": {one["author"]: one["posts"] for one in item.get("top_authors", [])},
+                **{f"by_{column}": groups.get(column) for column in task.by},
+                **{
+                    heading: "; ".join(names.get(topic, "") for topic in item[ids])
+                    for ids, heading in _NAMED_LISTS.items()
+                    if ids in item and table != "windows"
+                },
             }
 
 
-def _posts(results: Results) -> Iterator[dict[str, Any]]:
-    starts = [window.start for window in results.windows()]
-    for posts in chain(map(results.posts, starts), results.unmined_posts()):
-        for post in posts.iter_rows(named=True):
+def _items(window: Window, table: str) -> list[dict[str, Any]]:
+    if table == "groups":
+        return [
+            {
+                "topic": topic.topic,
+                "column": column,
+                "value": value,
+                "posts": posts,
+                "share_of_topic": posts / max(topic.posts, posts),
+                "share_of_group": posts / max(window.groups[column].get(value, 0), posts),
+            }
+            for topic in window.topics
+            for column, values in topic.groups.items()
+            for value, posts in values.items()
+        ]
+    return [asdict(window)] if table == "windows" else window.rows(table)
+
+
+def _names(window: Window) -> dict[str | None, str]:
+    """Of its topics and its themes, whose ids never meet."""
+    names: dict[str | None, str] = {theme.theme: theme.name for theme in window.themes}
+    return names | {topic.topic: topic.name for topic in window.topics}
+
+
+def _posts(results: Results, task: Task) -> Iterator[dict[str, Any]]:
+    names = {window.start: _names(window) for window in results.windows()}
+    groups = [values.name.prefix("by_") for values in group_columns(task.by)]
+    zone = task.zone
+    for posts in chain(map(results.posts, names), results.unmined_posts()):
+        for post in posts.with_columns(groups).iter_rows(named=True):
+            known = names.get(post["window"], {})
             yield post | {
-                "window": datetime.fromtimestamp(post["window"], UTC),
-                "created_at": datetime.fromtimestamp(post["time"] / 1000, UTC),
+                "window": datetime.fromtimestamp(post["window"], zone),
+                "created_at": datetime.fromtimestamp(post["time"] / 1000, zone),
+                "topic_name": known.get(post["topic"]),
+                "theme_name": known.get(post["theme"]),
             }

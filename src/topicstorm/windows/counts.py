@@ -12,7 +12,9 @@ import polars as pl
 from msgspec.structs import replace
 
 from topicstorm.classify.classes import MAX_CLASSES
-from topicstorm.mining.matrix import UNASSIGNED
+from topicstorm.mining.copies import MOST_COPIES, are_surplus_copies
+from topicstorm.mining.matrix import UNASSIGNED, Labels, count_terms
+from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts, group_columns
 from topicstorm.results import MAX_GROUPS, OTHER, Author, Confusion, Example, Flag, Flood, Groups, Topic
 
@@ -124,6 +126,19 @@ def count_topics(
         )
 
     return sorted(map(counted, topics), key=lambda topic: (-topic.posts, places[topic.topic]))
+
+
+def flag_templates(
+    topics: list[Topic], model: TopicModel, ids: list[str], sample: Posts, assignment: Labels
+) -> list[Topic]:
+    """A bot that varies a word or two of its text makes a flood of texts that all differ."""
+    sizes = np.bincount(assignment + 1, minlength=len(ids) + 1)[1:]
+    if sizes.max(initial=0) <= MOST_COPIES:
+        return topics
+    counts = count_terms(model.aliases.resolve(sample["terms"]), model.vocabulary)
+    surplus = np.bincount(assignment + 1, are_surplus_copies(counts, model.vocabulary), len(ids) + 1)[1:]
+    flooded = {ids[place] for place in np.flatnonzero(surplus > FLAGGED_SHARE * sizes)}
+    return [replace(one, flag=one.flag or "flood") if one.topic in flooded else one for one in topics]
 
 
 def find_floods(

@@ -31,6 +31,7 @@ from topicstorm.windows.counts import (
     count_groups,
     count_topics,
     find_floods,
+    flag_templates,
     quotable,
 )
 
@@ -94,6 +95,7 @@ def report_window(
         ]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = count_topics(described, ids, tallied, copies, topic_groups, sampled)
+        topics = flag_templates(topics, model, ids, sample, assignment)
     classes, confusion = count_classes(tallied)
     end = window_end(task, start)
     stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * (end - start)) * 1000).any()
