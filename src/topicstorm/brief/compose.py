@@ -187,7 +187,10 @@ def _breakdowns(period: Period, leanings: list[Leaning]) -> list[Breakdown]:
         )
 
     return [
-        Breakdown(column=column, groups=[group(column, value, values) for value, _ in Counter(values).most_common(GROUPS)])
+        Breakdown(
+            column=column,
+            groups=[group(column, value, values) for value, _ in Counter(values).most_common(GROUPS)],
+        )
         for column, values in group_totals(period.windows).items()
         if values
     ]

@@ -23,6 +23,7 @@ FIXED = (
     "window_seconds",
     "window_calendar",
     "window_zone",
+    "by",
     "tag",
     "start",
     "cleaner",
