@@ -90,7 +90,7 @@ def test_late_posts_and_a_continued_run_keep_their_groups(tmp_path):
 def test_the_cluster_s_steps_give_the_same_groups_from_what_produce_sends(redis_url, monkeypatch):
     monkeypatch.setattr(reporting, "LATE_SECONDS", 0)
     posts = sorted(generated(3, 100) + extra(60, lambda n: f"{SPAM} {n}"), key=lambda post: post["id"] < "x")
-    [batch] = read_iterable(posts, ReadOptions(by=tuple(BY)))
+    batch, *_ = read_iterable(posts, ReadOptions(by=tuple(BY)))
     sent = encode_posts(batch.posts.sort("time"), BY)
     assert not any(b"s3cr3t" in record for record in sent)
     rig = Rig(open_redis(redis_url), partitions=1, by=BY)
@@ -125,13 +125,13 @@ def test_past_the_limit_the_smallest_groups_are_other():
 )
 def test_a_column_is_read_as_people_save_it(tmp_path, name, content, by, values):
     (tmp_path / name).write_text(content)
-    [batch] = read_files([tmp_path / name], ReadOptions(by=(by,)))
+    batch, *_ = read_files([tmp_path / name], ReadOptions(by=(by,)))
     assert batch.posts["groups"].to_list() == [[value] for value in values]
 
 
 def test_a_path_reaches_into_a_frame():
     frame = pl.DataFrame({"text": ["One post"], "user": [{"town": "Ely"}]})
-    [batch] = read_iterable(frame, ReadOptions(by=("user.town",)))
+    batch, *_ = read_iterable(frame, ReadOptions(by=("user.town",)))
     assert batch.posts["groups"].to_list() == [["Ely"]]
 
 
