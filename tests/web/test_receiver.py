@@ -51,6 +51,7 @@ def test_a_bad_body_is_refused_whole(body, message):
     [
         (b'{"text": "a", "created_at": "01/02/2024 10:00"}', "2024-05-01T09:30:00Z"),
         (b'{"text": "a", "created_at": "2024-01-02 10:00 IST"}', "offset"),
+        (b'{"text": "a", "created_at": "soon"}', "2024-05-01T09:30:00Z"),
         (b'{"id": 1}', "no text"),
     ],
 )

@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 
 import polars as pl
 
+from topicstorm.sources.advice import without_options
 from topicstorm.sources.options import DateOrder
 from topicstorm.sources.platforms import twitter
 
@@ -84,7 +85,7 @@ def parse_time(value: str | float, zone: str | None = None) -> int:
     """Milliseconds since the epoch. A time that names no zone is in `zone`, or else UTC."""
     times, problems = parse_times(pl.Series([str(value)]), zone=zone)
     if times[0] is None:
-        raise ValueError(problems.get(0) or _problem("", None))
+        raise ValueError(without_options(problems.get(0) or _problem("", None)))
     return int(times[0])
 
 

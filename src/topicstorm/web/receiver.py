@@ -10,6 +10,7 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from topicstorm.core.errors import UsageError
+from topicstorm.sources.advice import without_options
 from topicstorm.sources.records import parse_records
 
 MAX_BODY_BYTES = 16_000_000
@@ -20,13 +21,6 @@ CHECKED_AT_ONCE = 2000
 _FIELDS = ("title", "text", "textCreatetime", "tag")
 _EXAMPLE = "Send <message><text>...</text></message>, with title, textCreatetime and tag if you have them."
 _DECLARED = re.compile(rb"<\?xml[^>]{0,100}encoding\s*=\s*[\"']([\w.-]+)")
-# A reason may end by advising a command-line option, which a sender cannot give.
-_OPTION_ADVICE = re.compile(r"(?<=\. )[^.]* --([a-z-]+)[^.]*\.$")
-_REMEDIES = {
-    "date-order": "Write it like 2024-05-01T09:30:00Z.",
-    "timezone": "Write its offset, like 2024-05-01T09:30:00+05:30.",
-    "encoding": "Send it as UTF-8, or name its charset in the Content-Type.",
-}
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
@@ -102,8 +96,8 @@ def _checked(records: list[bytes], place: Callable[[int], str]) -> list[bytes]:
 def _refuse_rejections(records: Sequence[bytes], first: int, place: Callable[[int], str]) -> None:
     if rejections := parse_records(records, str).rejections:
         position = min(rejections)
-        reason = _OPTION_ADVICE.sub(lambda found: _REMEDIES.get(found[1], ""), rejections[position].reason)
-        raise UsageError(f"Nothing was sent, because of {place(first + position)}: {reason.rstrip()}")
+        reason = without_options(rejections[position].reason)
+        raise UsageError(f"Nothing was sent, because of {place(first + position)}: {reason}")
 
 
 def _decode(body: bytes, charset: str) -> str:
