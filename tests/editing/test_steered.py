@@ -11,10 +11,11 @@ from hypothesis import strategies as st
 from msgspec import json as documents
 
 import topicstorm
+from tests.formats.test_format_1 import unpacked
 from tests.support import records, write_lines
 from tests.told import WINDOWS, write_told
 from topicstorm.editing.words import Muting
-from topicstorm.engine.steering import Action, steered
+from topicstorm.engine.steering import Action, edits_of, steered
 from topicstorm.results import KeywordSet, Relation
 from topicstorm.settings import Task
 from topicstorm.store.folder import FolderResults
@@ -141,6 +142,14 @@ def test_a_joined_story_has_the_trend_and_forecast_of_its_sum(mined):
     )
     assert trend.change == pytest.approx(now / was - 1, abs=0.001)
     assert forecast.posts[0] == sum(one.posts[0] for one in later.forecasts if one.topic in parts)
+
+
+def test_what_format_1_stored_is_applied(tmp_path):
+    stored = FolderResults(unpacked("folder", tmp_path) / "results")
+    results, edits = as_steered(stored), edits_of(stored.steering())
+    names = {topic.topic: topic.name for window in results.windows() for topic in window.topics}
+    assert edits.names and edits.names.items() <= names.items()
+    assert results.posts()["corrected"].count() == sum(map(len, edits.corrections.values())) > 0
 
 
 def test_the_stored_files_are_left_as_mined(tmp_path):

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from topicstorm.mining.muting import muted_hashtags, say_muted
+from topicstorm.mining.muting import say_muted
 from topicstorm.results import Topic, Window
 from topicstorm.settings import Task
 from topicstorm.text.tokens import fold
@@ -17,28 +17,34 @@ class Muting:
 
     def __init__(self, task: Task) -> None:
         self._task = task
-        self._hashtags = set(muted_hashtags(task))
-        self._verdicts = {fold(entry): True for entry in task.muted}  # By folded word.
+        self._words = {
+            fold(entry): True for entry in task.muted
+        }  # Whether each is muted, by its folded form.
+        self._texts: dict[
+            str, bool
+        ] = {}  # Whether each word, phrase or name has a muted word, as it is spelled.
 
     def apply(self, windows: Sequence[Window]) -> list[Window]:
         if not self._task.muted:
             return list(windows)
-        said = {word for window in windows for text in _texts(window) for word in text.split()}
-        if new := list({fold(word).strip("#,") for word in said} - self._verdicts.keys()):
-            self._verdicts |= zip(new, say_muted(self._task, new), strict=True)
+        texts = {text for window in windows for text in _texts(window)}
+        self._judge(texts - self._texts.keys())
         return [self._window(window) for window in windows]
 
-    def _is_muted(self, word: str) -> bool:
-        folded = fold(word).rstrip(",")
-        is_muted_hashtag = folded.startswith("#") and folded[1:] in self._hashtags
-        return is_muted_hashtag or self._verdicts[folded.strip("#,")]
+    def _judge(self, texts: set[str]) -> None:
+        spellings = {word for text in texts for word in text.split()}
+        folded = {word: fold(word).rstrip(",") for word in spellings}
+        if new := list({word.lstrip("#") for word in folded.values()} - self._words.keys()):
+            self._words |= zip(new, say_muted(self._task, new), strict=True)
+        muted = {word for word, key in folded.items() if self._words.get(key) or self._words[key.lstrip("#")]}
+        self._texts |= {text: not muted.isdisjoint(text.split()) for text in texts}
 
     def _kept(self, texts: list[str]) -> list[str]:
         """A phrase goes with any of its words."""
-        return [text for text in texts if not any(map(self._is_muted, text.split()))]
+        return [text for text in texts if not self._texts[text]]
 
     def _name(self, name: str) -> str:
-        if self._kept([name]):
+        if not self._texts[name]:
             return name
         return ", ".join(filter(None, (" ".join(self._kept(part.split())) for part in name.split(", "))))
 
@@ -49,7 +55,7 @@ class Muting:
             name=self._name(topic.name) or ", ".join(words[:NAMING_WORDS]) or topic.topic,
             words=words,
             phrases=self._kept(topic.phrases),
-            hashtags=[tag for tag in topic.hashtags if not self._is_muted(f"#{tag}")],
+            hashtags=[tag for tag in topic.hashtags if not self._texts[f"#{tag}"]],
         )
 
     def _window(self, window: Window) -> Window:
@@ -72,8 +78,9 @@ class Muting:
 
 def _texts(window: Window) -> Iterator[str]:
     for topic in window.topics:
-        yield from (topic.name, *topic.words, *topic.phrases, *topic.hashtags)
-    yield from (theme.name for theme in window.themes)
+        yield from (*topic.words, *topic.phrases, *(f"#{tag}" for tag in topic.hashtags))
+    for named in (window.topics, window.themes):
+        yield from (text for one in named for text in (one.name, *one.name.replace(", ", " ").split()))
     for worded in (window.surges, window.keyword_sets, window.relations):
         yield from (word for one in worded for word in one.words)
 
