@@ -121,6 +121,13 @@ def test_past_the_limit_the_smallest_groups_are_other():
         ("a.jsonl", '{"text": "A", "x": [{"y": true}]}\n{"text": "B", "x": 3}\n', "x[0].y", ["true", None]),
         ("a.jsonl", '{"text": "A", "a.b": 1.0}\n{"text": "B", "a": {"b": 2}, "c": NaN}\n', "a.b", ["1", "2"]),
         ("a.json", '{"data": [{"text": "A", "x": "p"}, {"text": "B", "x": "q"}]}\n', "x", ["p", "q"]),
+        (
+            "a.jsonl",
+            '{"data": [{"id": 1, "x": "p"}, {"id": 2, "text": "B", "x": "q"}]}\n' * 2,
+            "x",
+            ["q", "q"],
+        ),
+        ("a.jsonl", '{"body": "A", "x": "p", "comments": [{"body": "B", "x": "q"}]}\n' * 2, "x", ["p", "p"]),
     ],
 )
 def test_a_column_is_read_as_people_save_it(tmp_path, name, content, by, values):

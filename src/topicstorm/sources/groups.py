@@ -1,14 +1,15 @@
 """The columns that --by names. Only their values are kept, as each post's `groups`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from operator import itemgetter
 from typing import Any
 
 import polars as pl
 from msgspec import json
 
 from topicstorm.posts import Posts, group_columns
-from topicstorm.sources.fields import find_fields
+from topicstorm.sources.fields import find_fields, is_usual
 from topicstorm.sources.platforms.generic import scalar
 
 MAX_VALUE_LENGTH = 100
@@ -26,6 +27,7 @@ PAGES: tuple[str, ...] = (
 PAGES += ("orderedItems", "children", "list", "comments", "comments_v2", "group_posts_v2", "ig_stories")
 PAGES += ("group_comments_v2", "status_updates", "ig_reels_media", "comments_reels_comments")
 OWN_FIELDS = ("label", "author", "lang", "tag")  # These need no column of their name.
+_ID_KEYS = ("id", "id_str", "uri", "name")
 
 
 def group_fields(by: Sequence[str]) -> list[str]:
@@ -37,11 +39,14 @@ def find_group(names: Sequence[str], column: str) -> int | None:
     return find_fields(names, {"by": column}).get("by")
 
 
-def groups_in_records(records: Iterable[Any], origins: Sequence[int], by: Sequence[str]) -> list[pl.Series]:
+def groups_in_records(
+    records: Iterable[Any], origins: Sequence[int], ids: pl.Series, by: Sequence[str]
+) -> list[pl.Series]:
     """`records` are decoded, one for each distinct origin. A page's posts have their own entries' values."""
     rows = []
-    for record, (_, posts) in zip(records, groupby(origins), strict=True):
-        for entry in _entries(record, len(list(posts))):
+    by_record = groupby(zip(origins, ids.to_list(), strict=True), itemgetter(0))
+    for record, (_, posts) in zip(records, by_record, strict=True):
+        for entry in _entries(record, [id for _, id in posts]):
             rows.append([_value(entry, column, record) for column in by])
     return [
         pl.Series(field, [row[place] for row in rows], pl.String)
@@ -66,18 +71,30 @@ def columns_with_values(posts: Posts, by: Sequence[str]) -> set[str]:
     return {values.name for values in posts.select(group_columns(by)) if values.count()}
 
 
-def _entries(record: dict[str, Any], posts: int) -> list[Any]:
-    if "text" not in record:
-        for key in PAGES:
-            entries = [page] if isinstance(page := record.get(key), dict) else page
-            if isinstance(entries, list) and len(entries) == posts:
-                return entries
-    return [record] * posts
+def _entries(record: Any, ids: list[str | None]) -> list[Any]:
+    """The part of a record that each of its posts came from. In a page that also holds notices, by its id."""
+    if "text" in record:
+        return [record] * len(ids)
+    entries = list(_leaves(record))
+    if len(entries) == len(ids):
+        return entries
+    by_id = {str(entry[key]): entry for entry in entries for key in _ID_KEYS if key in entry}
+    return [by_id.get(id or "", record) for id in ids]
+
+
+def _leaves(value: Any) -> Iterator[dict[str, Any]]:
+    if isinstance(value, list):
+        for entry in value:
+            yield from _leaves(entry)
+    elif isinstance(value, dict):
+        inner = list(_leaves([value[key] for key in (*PAGES, "tweet") if key in value]))
+        has_text = inner and any(isinstance(value[key], str) and is_usual("text", key) for key in value)
+        yield from [value] if has_text or not inner else inner
 
 
 def _value(record: Any, column: str, page: Any) -> str | None:
-    """`produce` sends the values under "groups"."""
-    for holder in (record.get("groups") if isinstance(record, dict) else None, record, page):
+    """A post's own value, or else its page's. `produce` sends the values under "groups"."""
+    for holder in (record.get("groups"), record, page):
         if holder is not None and (value := scalar(_follow(holder, column.removeprefix("$.")))) is not None:
             return value if isinstance(value, str) else json.encode(value).decode()
     return None

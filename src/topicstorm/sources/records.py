@@ -65,7 +65,9 @@ def draft_records(records: Sequence[bytes], place: Callable[[int], str], options
     draft.posts = pl.DataFrame({name: _strings(values, name) for name, values in columns.items()})
     if options.by:
         decoded = (_decode_whole(records[position]) for position in dict.fromkeys(draft.origins))
-        draft.posts = draft.posts.hstack(groups_in_records(decoded, draft.origins, options.by))
+        draft.posts = draft.posts.hstack(
+            groups_in_records(decoded, draft.origins, draft.posts["id"], options.by)
+        )
     if posts:
         draft.describe = partial(_describe, records[draft.origins[0]], tuple(named.items()))
     draft.numeric_ids = bool(ids) and isinstance(ids[0], int)
