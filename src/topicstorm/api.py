@@ -12,19 +12,23 @@ from pathlib import Path
 from typing import Any, Self
 
 from topicstorm.core.errors import UsageError
+from topicstorm.core.progress import show_progress
 from topicstorm.engine.admission import trust_times
 from topicstorm.local import run as local
+from topicstorm.notebook.analysis import Analysis
+from topicstorm.notebook.rows import as_paths
 from topicstorm.posts import READ
 from topicstorm.results import Window
 from topicstorm.sources.batches import Batch
 from topicstorm.sources.files import ReadOptions, read_arrivals, read_files, read_iterable
 from topicstorm.sources.ordering import SortedPosts, in_batches
 from topicstorm.sources.task_options import parse_settings
-from topicstorm.store.folder import FolderResults
 from topicstorm.store.folder_writer import FolderWriter
 from topicstorm.text.encoder import Encoder, OwnEncoder, using
 
 __all__ = ["Monitor", "ReadOptions", "open_results", "run"]
+
+QUIET_SECONDS = 3
 
 Ontology = Mapping[str, Any] | str | Path
 
@@ -39,25 +43,28 @@ def run(
     reading: ReadOptions | None = None,
     resume: bool = False,
     replace: bool = False,
+    progress: bool = True,
     **settings: Any,
-) -> FolderResults:
-    """Find the topics of `posts`: a file's path, a data frame, or any iterable of mappings or texts.
+) -> Analysis:
+    """Find the topics of `posts`: a path or a list of paths, a frame, or any iterable of mappings or texts.
 
     `settings` are the task options, such as `topics=20`. With no `window`, one that suits is chosen.
     With no `out` folder, the results last as long as the returned object. `resume` adds to the results in
     `out`, like --continue, and `replace` starts afresh there. `encoder` is as --encoder, or any object with
-    `encode(texts)`.
+    `encode(texts)`. A long run shows its `progress` on standard error.
     """
     if resume and out is None:
         raise UsageError("resume adds to a folder's results. Name the folder with out.")
     settings, own = _settings(window, ontology, encoder, settings)
-    with using(own), _writer(out, resume=resume, replace=replace) as writer:
-        job = local.Run(settings, [writer], reading=reading)
-        if isinstance(posts, str | Path):
-            job.work_through(read_files([posts], job.reading))
-        else:
-            job.work_through(read_iterable(posts, job.reading))
-    return writer.results
+    paths, posts = as_paths(posts)
+    with (
+        using(own),
+        _writer(out, resume=resume, replace=replace) as writer,
+        show_progress(QUIET_SECONDS) as show,
+    ):
+        job = local.Run(settings, [writer], show if progress else None, reading=reading)
+        job.work_through(read_files(paths, job.reading) if paths else read_iterable(posts, job.reading))
+    return Analysis(writer.results.path, writer.results)
 
 
 class Monitor:
@@ -83,16 +90,18 @@ class Monitor:
             self._run = local.Run(settings, [self._writer], reading=reading)
             self._run.start_following()
             stack.pop_all()
+        self._results = Analysis(self._writer.results.path, self._writer.results)
         self._is_kept = out is not None
         self._release = weakref.finalize(self, self._writer.close, False)
 
     @property
-    def results(self) -> FolderResults:
+    def results(self) -> Analysis:
         """The results so far."""
         if self._release.alive:
             with using(self._encoder):
                 self._run.save()
-        return self._writer.results
+        self._results.path = self._writer.results.path  # It moves at the first commit.
+        return self._results
 
     def add(self, posts: Iterable[Any]) -> list[Window]:
         """Take a frame, or any iterable of mappings or texts, in any order. Returns the closed windows."""
@@ -133,9 +142,9 @@ class Monitor:
         self.close()
 
 
-def open_results(folder: str | Path) -> FolderResults:
+def open_results(folder: str | Path) -> Analysis:
     """The results that an earlier run or export wrote."""
-    results = FolderResults(folder)
+    results = Analysis(folder)
     results.summary()
     return results
 

@@ -292,6 +292,7 @@ class Summary(Receipt, kw_only=True):
     state: TaskState
     revision: str  # Changes whenever windows that were already stored are replaced or rewritten.
     updated: datetime | None = None  # When it last read a record.
+    reading: dict[str, str | bool] = {}  # The reading options that were given.
     continued: bool = False  # A later run added to it.
     watermark: datetime | None = None  # On a stream, the time that every partition has passed.
     open_windows: list[OpenWindow] = []  # Those with posts and no topics yet.

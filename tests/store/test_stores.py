@@ -45,7 +45,7 @@ def test_what_was_written_is_read_back(open_writer, expected):
     results = write(open_writer, [*POSTS, b"{", POSTS[0]])
     assert receipt(results) == {"used": 450, "duplicate": 1, "skipped": 0, "rejected": 1, "late": 0}
     assert results.windows() == expected.windows()
-    assert results.posts().equals(expected.posts())
+    assert results.posts().equals(expected.posts().select(results.posts().columns))
     assert [(one.place, one.record) for one in results.rejections()] == [("line:450", "{")]
     assert (results.summary().state, results.errors()) == ("completed", [])
 

@@ -81,8 +81,7 @@ class Classifier:
         if posts.is_empty() or not self._classes:
             lesson = Lesson([], outcomes=Outcomes(np.array([len(posts)])))
             self.absorb(lesson)
-            nothing = {"class": pl.lit(None, pl.String), "confidence": pl.lit(None, pl.Float32)}
-            return posts.with_columns(**nothing), lesson
+            return self.predict(posts), lesson
 
         names = list(self._classes.names)
         fingerprints = posts["fingerprint"].to_numpy()
@@ -115,9 +114,7 @@ class Classifier:
         tie_breaker = TieBreaker(self._meaning or Meaning(), self._embedder, posts["text"], len(names))
         learner = self._learner(batch, tie_breaker)
         learner.run()
-        answers, confidence = learner.answers, learner.confidence
-        places, corrected = locate(self._corrected_texts, fingerprints)
-        answers[corrected], confidence[corrected] = self._corrected_classes[places[corrected]], 1
+        answered = self._answered(posts, learner)
 
         used = [seeds.names[code] for code in np.unique(seeds.codes[seeded[seeds.rows]])] if seeds else []
         teachers = {Teacher(seed, self._owners[seed]) for seed in used if seed in self._owners}
@@ -131,10 +128,31 @@ class Classifier:
             examples=tie_breaker.examples(),
         )
         self.absorb(lesson)
+        return answered, structs.replace(lesson, withdrawn=opening.withdrawn, pairs=opening.pairs)
+
+    def predict(self, posts: Posts) -> Posts:
+        """Add `class` and `confidence`. Nothing is learned, and labels are ignored."""
+        if posts.is_empty() or not self._classes:
+            return posts.with_columns(
+                **{"class": pl.lit(None, pl.String)}, confidence=pl.lit(None, pl.Float32)
+            )
+        untaught, nothing = np.full(len(posts), NO_CLASS), np.zeros(len(posts), bool)
+        features = self._features(posts, Uses.of(posts["hashtags"], "#"))
+        tie_breaker = TieBreaker(
+            self._meaning or Meaning(), self._embedder, posts["text"], len(self._classes)
+        )
+        learner = self._learner(Batch(features, untaught, untaught, nothing, nothing, nothing), tie_breaker)
+        learner.run()
+        return self._answered(posts, learner)
+
+    def _answered(self, posts: Posts, learner: Learner) -> Posts:
+        """Corrections overrule the learner's answers, in place."""
+        names, answers, confidence = self._classes.names, learner.answers, learner.confidence
+        places, corrected = locate(self._corrected_texts, posts["fingerprint"].to_numpy())
+        answers[corrected], confidence[corrected] = self._corrected_classes[places[corrected]], 1
         classes = pl.Series("class", [*names, None], pl.String).gather(answers % (len(names) + 1))
         confidences = pl.Series("confidence", np.where(answers < 0, np.nan, confidence), pl.Float32)
-        whole = structs.replace(lesson, withdrawn=opening.withdrawn, pairs=opening.pairs)
-        return posts.with_columns(classes, confidences.fill_nan(None)), whole
+        return posts.with_columns(classes, confidences.fill_nan(None))
 
     def correct(self, posts: Posts, undo: bool = False) -> Lesson:
         """Take each post's `label` as an analyst's correction, or take that back. Corrections never fade."""

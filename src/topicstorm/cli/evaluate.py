@@ -10,8 +10,9 @@ from typer import Argument, Option
 
 from topicstorm.cli.options import TaskOptions
 from topicstorm.cli.reading import ReadingOptions
-from topicstorm.cli.terminal import show_progress, table
+from topicstorm.cli.terminal import table
 from topicstorm.core.errors import UsageError
+from topicstorm.core.progress import show_progress
 
 if TYPE_CHECKING:
     from topicstorm.evaluation.classifiers import Comparison, Gain, SeedScores

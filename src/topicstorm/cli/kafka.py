@@ -13,8 +13,9 @@ from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import ClusterOptions
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.run import FilesArgument, FollowOption, is_live, open_input
-from topicstorm.cli.terminal import printable, show_progress
+from topicstorm.cli.terminal import printable
 from topicstorm.core.errors import UsageError
+from topicstorm.core.progress import show_progress
 
 if TYPE_CHECKING:
     from topicstorm.posts import Posts

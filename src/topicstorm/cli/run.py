@@ -17,8 +17,9 @@ from topicstorm.cli.interruption import catch_interruption
 from topicstorm.cli.options import NameOption, TaskOptions, WebhookOption
 from topicstorm.cli.reading import ReadingOptions
 from topicstorm.cli.serve import ServerOptions
-from topicstorm.cli.terminal import printable, show_progress
+from topicstorm.cli.terminal import printable
 from topicstorm.core.errors import UsageError
+from topicstorm.core.progress import show_progress
 
 if TYPE_CHECKING:
     from topicstorm.local.run import Run

@@ -76,6 +76,7 @@ class Run:
             self._position = _Position(self.summary)
         reading = structs.replace(reading or ReadOptions(), by=tuple(self.summary.task.by))
         self.reading = self._position.reading = self._position.reading.overridden(reading)
+        self.summary.reading = self.reading.given()
         self.cursor = self._position.cursor
         self._saving = Pace(SAVE_SECONDS, 10)
         self._committed: int | None = None  # How many records had been read at the last commit.

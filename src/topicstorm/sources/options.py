@@ -57,6 +57,11 @@ class ReadOptions(msgspec.Struct, frozen=True, kw_only=True):
         }
         return msgspec.structs.replace(self, **written)
 
+    def given(self) -> dict[str, str | bool]:
+        """Those that the user gave."""
+        values = msgspec.structs.asdict(self).items()
+        return {name: value for name, value in values if value is not None and not name.startswith("by")}
+
     def columns(self) -> dict[str, str]:
         """The columns that the user named, by the field of a post that each holds."""
         fields = (name for name in self.__struct_fields__ if name.endswith("_column"))

@@ -1,0 +1,1 @@
+"""Results for an analyst: frames, figures, and answers for their own rows."""
