@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, field, to_builtins
 
+from topicstorm.core.counting import Groups
 from topicstorm.settings import Task
 
 FORMAT_VERSION = 1
@@ -17,7 +18,6 @@ TaskState = Literal["not started", "running", "stopped", "completed"]
 Origin = Literal["files", "live", "kafka"]  # `run`, `run --follow`, or the topology.
 Flag = Literal["flood", "campaign"]  # Most of a topic's posts are copies, or one account's.
 Confusion = dict[str, dict[str, int]]  # Posts by true label, then predicted class ("" for none).
-Groups = dict[str, dict[str, int]]  # Posts by column and value, largest first.
 
 
 class Example(Struct):

@@ -12,6 +12,7 @@ from redis import Redis
 from tests.stream.rig import Rig
 from tests.support import receipt
 from topicstorm import open_results
+from topicstorm.brief.compose import compose_brief
 from topicstorm.store.redis import RedisResults
 
 
@@ -46,6 +47,7 @@ def assert_whole(results, folder):
     stored = json.loads((folder / "as_read.json").read_bytes())
     del stored["summary"]["format"], stored["summary"]["revision"]
     assert_holds(json.loads(msgspec.json.encode(found)), stored)
+    assert compose_brief(results).posts == sum(window["posts"] for window in stored["windows"])
 
 
 @pytest.fixture

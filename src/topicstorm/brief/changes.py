@@ -27,9 +27,10 @@ class Change(NamedTuple):
     text: str
 
 
-def find_changes(task: Task, period: Period, before: Period, last: Window | None) -> list[Change]:
-    """A story's largest of each kind, largest first. `last` is the mined window before the period."""
+def find_changes(task: Task, period: Period, before: Period) -> list[Change]:
+    """A story's largest of each kind, largest first."""
     found = list(_growth(period, before))
+    last = before.mined[-1] if before.mined else None
     for earlier, window in zip([last, *period.mined], period.mined, strict=False):
         when = format_start(task, window.start)
         for change in window.changes:

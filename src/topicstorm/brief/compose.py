@@ -14,7 +14,7 @@ from topicstorm.brief.stories import Teller
 from topicstorm.brief.voices import find_copies
 from topicstorm.brief.wording import counted, listed, named, one_line, percent
 from topicstorm.core.errors import UsageError
-from topicstorm.results import Summary, Window
+from topicstorm.results import Summary
 from topicstorm.settings import DAY, Task
 from topicstorm.sources.times import parse_time
 from topicstorm.spans import format_start, start_of, window_end, window_index
@@ -54,31 +54,33 @@ def compose_brief(results: Results, start: int | None = None, end: int | None = 
     They are set against as many windows before them.
     """
     results = as_steered(results)
-    summary, windows = results.summary(), results.windows()
+    summary, span = results.summary(), results.span()
     task = summary.task
-    earlier = [window for window in windows if start is not None and window.start < start]
-    period = Period([window for window in windows[len(earlier) :] if end is None or window.start < end])
+    if span is None:
+        return Brief(title="Brief", lead=["No window has closed yet."])
+    first, latest = (window_index(task, second) for second in span)
+    opening = first if start is None else max(window_index(task, start - 1) + 1, first)
+    closing = latest + 1 if end is None else min(window_index(task, end - 1), latest) + 1
+    since, start, end = (start_of(task, i) for i in (max(2 * opening - closing, first), opening, closing))
+    windows = results.windows(after=since - 1)
+    period = Period([window for window in windows if start <= window.start < end], start, end)
     if not period.windows:
-        return _empty(summary, windows)
-    opening = window_index(task, period.windows[0].start)
-    closing = window_index(task, period.windows[-1].start) + 1
-    since = window_index(task, windows[0].start)
-    since = start_of(task, max(2 * opening - closing, since))
-    before = Period([window for window in earlier if window.start >= since])
-    last = next((window for window in reversed(earlier) if not window.thin), None)
+        known = "The results run from {} to {}.".format(*(format_start(task, second) for second in span))
+        return Brief(title="Brief", quiet=True, lead=["A quiet period: it has no posts.", known])
+    before = Period([window for window in windows if window.start < start], since, start)
 
-    changes, leanings = find_changes(task, period, before, last), leanings_in(period)
+    changes, leanings = find_changes(task, period, before), leanings_in(period)
     floods = find_copies(task, period)
     teller = Teller(task, period, before, changes, leanings)
     stories = [teller.tell(topic) for topic, life in list(period.lives.items())[:STORIES] if life.posts]
     new, grew, ended, regrouped = (
         [teller.tell(one.topic, one.window) for one in _chosen(changes, kind)] for kind in CHANGES
     )
-    can_compare = bool(period.mined) and len(period.mined) + bool(last) > 1
+    can_compare = bool(period.mined) and len(period.mined) + len(before.mined) > 1
     return Brief(
         title=_title(task, period),
-        start=period.windows[0].window,
-        end=datetime.fromtimestamp(start_of(task, closing), UTC),
+        start=datetime.fromtimestamp(start, UTC),
+        end=datetime.fromtimestamp(end, UTC),
         posts=period.posts,
         quiet=can_compare and not changes and not floods,
         lead=[*_volume(task, period, before, stories), *_news(changes, floods, can_compare)],
@@ -96,7 +98,7 @@ def compose_brief(results: Results, start: int | None = None, end: int | None = 
 
 def _second(task: Task, option: str, time: str) -> int:
     with suppress(ValueError):
-        if len(time) not in (4, 8) and abs(seconds := int(time)) < 1e11:  # Not a year, nor 20240301.
+        if len(time) not in (4, 8) and abs(seconds := int(time)) < 3e10:  # Not a year, nor 20240301.
             return seconds
     try:
         return parse_time(time, task.window_zone) // 1000
@@ -111,17 +113,9 @@ def _chosen(changes: list[Change], kind: Kind) -> list[Change]:
     return [one for one in changes if one.kind == kind and one.topic not in told][: CHANGES[kind]]
 
 
-def _empty(summary: Summary, windows: list[Window]) -> Brief:
-    lead = ["No window has closed yet."]
-    if windows:
-        known = (format_start(summary.task, window.start) for window in (windows[0], windows[-1]))
-        lead = ["A quiet period: it has no posts.", "The results run from {} to {}.".format(*known)]
-    return Brief(title="Brief", start=None, end=None, posts=0, quiet=bool(windows), lead=lead)
-
-
 def _title(task: Task, period: Period) -> str:
     title = "Brief" if task.name == "default" else f"Brief on {task.name}"
-    start, end = period.windows[0].start, window_end(task, period.windows[-1].start)
+    start, end = period.start, period.end
     if start <= 0 < end:  # Posts with no times count up from the epoch.
         return title
     first, last = format_start(task, start), format_start(task, end - (task.window_seconds % DAY == 0))
@@ -130,9 +124,10 @@ def _title(task: Task, period: Period) -> str:
 
 def _volume(task: Task, period: Period, before: Period, stories: list[Story]) -> Iterator[str]:
     against = ""
-    if before.windows:
-        since = format_start(task, before.windows[0].start)
-        against = f", against {before.posts:,} in the period before (from {since})"
+    if before.start < before.end:
+        shorter = "shorter " * (len(before.indices(task)) < len(period.indices(task)))
+        since = format_start(task, before.start)
+        against = f", against {before.posts:,} in the {shorter}period before (from {since})"
     yield f"{counted(period.posts, 'post')}{against}."
     if not stories:
         yield "They share no clear story." if period.mined else "They are too few to find stories in."

@@ -73,10 +73,10 @@ class Breakdown(Struct, kw_only=True):
 
 class Brief(Struct, kw_only=True):
     title: str
-    start: datetime | None  # None where the period has no window.
-    end: datetime | None
-    posts: int
-    quiet: bool  # There was something to compare, and nothing changed.
+    start: datetime | None = None  # None where the period has no window.
+    end: datetime | None = None
+    posts: int = 0
+    quiet: bool = False  # There was something to compare, and nothing changed.
     lead: list[str]
     themes: list[Subject] = []
     stories: list[Story] = []

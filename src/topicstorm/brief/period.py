@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from topicstorm.results import Topic, Window
+from topicstorm.settings import Task
+from topicstorm.spans import window_index
 
 
 @dataclass
@@ -25,8 +27,10 @@ class Life:
 
 
 class Period:
-    def __init__(self, windows: Sequence[Window]) -> None:
-        self.windows = windows
+    """From `start` until `end`, in seconds. A stretch of it with no posts has no window."""
+
+    def __init__(self, windows: Sequence[Window], start: int = 0, end: int = 0) -> None:
+        self.windows, self.start, self.end = windows, start, end
         self.mined = [window for window in windows if not window.thin]
         self.posts = sum(window.posts for window in windows)
         lives: dict[str, Life] = defaultdict(Life)
@@ -37,3 +41,6 @@ class Period:
                 life.topics.append(topic)
                 life.posts += topic.posts
         self.lives = dict(sorted(lives.items(), key=lambda item: -item[1].posts))
+
+    def indices(self, task: Task) -> range:
+        return range(window_index(task, self.start), window_index(task, self.end))

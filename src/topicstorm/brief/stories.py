@@ -32,8 +32,7 @@ class Teller:
         self._leanings: dict[str, list[Leaning]] = defaultdict(list)
         for leaning in leanings:
             self._leanings[leaning.topic].append(leaning)
-        self._first = window_index(task, period.windows[0].start)
-        self._length = window_index(task, period.windows[-1].start) - self._first + 1
+        self._first, self._length = period.indices(task).start, len(period.indices(task))
         self.step = -(-self._length // ARC_STEPS)  # The windows in each step of an arc.
 
     def tell(self, topic: str, at: Window | None = None) -> Story:

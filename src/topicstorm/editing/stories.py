@@ -10,11 +10,11 @@ from typing import TypeVar
 import numpy as np
 from msgspec.structs import replace
 
+from topicstorm.core.counting import add_groups, by_size
 from topicstorm.engine.steering import Edits
 from topicstorm.insights.forecasts import forecast_direction
 from topicstorm.insights.trends import SPAN, directions
 from topicstorm.results import Event, EventKind, Forecast, Relation, Surge, Theme, Topic, Trend, Window
-from topicstorm.windows.counts import add_groups, by_size
 
 Item = TypeVar("Item")
 Volumes = dict[str, int]  # Posts by story.

@@ -7,11 +7,12 @@ from itertools import accumulate
 from msgspec import Struct
 from msgspec.structs import replace
 
+from topicstorm.core.counting import add_groups, by_size
 from topicstorm.engine.closing import with_answers, without_answers
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts
 from topicstorm.results import Topic, Window
-from topicstorm.windows.counts import add_groups, by_size, count_classes, count_groups
+from topicstorm.windows.counts import count_classes, count_groups
 from topicstorm.windows.report import tally
 
 KEPT_MODELS = 48

@@ -12,11 +12,12 @@ import polars as pl
 from msgspec.structs import replace
 
 from topicstorm.classify.classes import MAX_CLASSES
+from topicstorm.core.counting import Groups, by_size
 from topicstorm.mining.copies import MOST_COPIES, are_surplus_copies
 from topicstorm.mining.matrix import UNASSIGNED, Labels, count_terms
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts, group_columns
-from topicstorm.results import MAX_GROUPS, OTHER, Author, Confusion, Example, Flag, Flood, Groups, Topic
+from topicstorm.results import MAX_GROUPS, OTHER, Author, Confusion, Example, Flag, Flood, Topic
 
 TOP_AUTHORS = 5
 FLAGGED_POSTS = 10
@@ -32,11 +33,6 @@ def quotable(posts: Posts) -> pl.Series:
     quotes = pl.Series("quote", dtype=pl.String).clear(len(posts))
     # Through Python, so that the other texts' memory is let go.
     return quotes.scatter(rows, pl.Series(posts["text"][rows].to_list(), dtype=pl.String))
-
-
-def by_size(counts: Mapping[str, int], sampled: float = 1) -> dict[str, int]:
-    ranked = sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-    return {name: round(posts / sampled) for name, posts in ranked}
 
 
 def count_groups(
@@ -72,13 +68,6 @@ def count_classes(posts: Posts, earlier: Confusion | None = None) -> tuple[dict[
             row = confusion.setdefault(label, {})
             row[predicted or ""] = row.get(predicted or "", 0) + size
     return classes, {label: by_size(confusion[label]) for label in sorted(confusion)}
-
-
-def add_groups(groups: Groups, more: Groups) -> Groups:
-    return {
-        column: by_size(Counter(groups.get(column, {})) + Counter(more.get(column, {})))
-        for column in groups | more
-    }
 
 
 def count_copies(tallied: Posts) -> Posts:

@@ -10,6 +10,7 @@ import polars as pl
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from topicstorm.core.counting import by_size
 from topicstorm.evolution.evidence import rank_changes, weigh_events, weigh_surges
 from topicstorm.evolution.naming import keep_names
 from topicstorm.evolution.themes import ThemeState, describe_themes, find_themes
@@ -25,7 +26,6 @@ from topicstorm.results import Event, KeywordSet, Relation, Surge, Topic, Window
 from topicstorm.settings import Task
 from topicstorm.spans import window_end
 from topicstorm.windows.counts import (
-    by_size,
     count_classes,
     count_copies,
     count_groups,
