@@ -1,6 +1,7 @@
 """Steering, Trends, Classes and Health in Chromium, on a folder and on Redis."""
 
 import json
+import os
 import re
 import shutil
 from statistics import mean
@@ -158,7 +159,7 @@ def test_mutes_corrections_joins_and_hidings_show_everywhere(console, results):
 
     console.open(f"topic/{junk.topic}?{at}")
     page.get_by_role("button", name="Hide", exact=True).click()
-    expect(page).to_have_url(re.compile("/topics$"))
+    expect(page).to_have_url(re.compile("/topics"))
     expect(page.locator("main a.topic").first).to_be_visible()
     link = page.locator("main a.topic", has=page.get_by_text(junk.topic, exact=True))
     expect(link).to_have_count(0)
@@ -213,3 +214,18 @@ def test_trends_classes_and_health_cover_what_was_asked(console, results):
             form.get_by_label("Name", exact=True).fill(name)
             form.get_by_role("button", name="Create").click()
             expect(form.get_by_role("alert")).to_contain_text(problem)
+
+
+def test_signing_out_forgets_the_token_in_every_tab(page, results):
+    token = "a-token-of-sixteen-or-more"
+    with served("serve", results.path, env=os.environ | {"TOPICSTORM_TOKEN": token}) as url:
+        page.goto(url)
+        page.get_by_label("Token").fill(token)
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+        other = page.context.new_page()
+        other.goto(url)
+        other.get_by_role("button", name="Sign out").click()
+        for tab in (other, page):
+            expect(tab.get_by_label("Token")).to_be_visible()
+        assert page.evaluate("localStorage.length") == 0

@@ -27,6 +27,7 @@ export function drawHeader({ views, view, model, overview, togglePause, isPaused
     h("div.row.tools", {}, state,
       model?.status && (model.isRunning || isPaused) && !source.isReport && h("button.small", { onclick: togglePause, "data-key": "pause" }, isPaused ? "Resume" : "Pause"),
       model && !source.isReport && exports(model.task),
+      overview && !source.isReport && localStorage.getItem("token") && h("button.small", { onclick: signOut }, "Sign out"),
       h("button.small", { "aria-label": "Switch between light and dark", onclick: () => { switchTheme(); redraw(); } }, "◐")));
   const current = nav.querySelector("[aria-current]");
   if (current) nav.scrollLeft = current.offsetLeft - nav.offsetLeft - nav.clientWidth / 3;
@@ -40,6 +41,14 @@ export function drawState(model, problem, isPaused, isHeld) {
   replace(state, name === "running" ? "live" : name,
     summary && h("small.wide-only", {}, `${count(summary.used, "post")} · ${windowLength(summary.task)} windows · ${zoneName()}`));
 }
+
+/** Loading the page again forgets what it was shown. The browser's other tabs follow. */
+function signOut() {
+  localStorage.removeItem("token");
+  location.reload();
+}
+
+addEventListener("storage", ({ key, newValue }) => key === "token" && !newValue && location.reload());
 
 function exports(task) {
   const item = (file, label) => h("button", {

@@ -73,7 +73,7 @@ export function button(label, act, attributes = {}) {
 export const storyActions = (page, topic) => [
   button("Rename", () => rename(page, topic)),
   button("Join", () => join(page, topic), { title: "Show it as a part of another story" }),
-  button("Hide", () => steer(page, { kind: "hide", target: topic.topic }, link("topics")), { title: "Leave it out of every view and export" }),
+  button("Hide", () => steer(page, { kind: "hide", target: topic.topic }, link("topics", { by: "stories" })), { title: "Leave it out of every view and export" }),
 ];
 
 function rename(page, topic) {
