@@ -83,6 +83,14 @@ def test_a_date_is_its_whole_day_in_the_task_s_zone():
     task = Task(window_seconds=HOUR, window_zone="Europe/Paris")
     assert read_period(task, "2024-01-01", "2024-01-01") == (START - HOUR, START + 23 * HOUR)
     assert read_period(task, "2024-01-01T01:30Z", str(START + HOUR)) == (START + HOUR, START + 2 * HOUR)
+    for last, days in {
+        "2024": 366,
+        "2024-02": 60,
+        "February 2024": 60,
+        "2 Jan 2024": 2,
+        "20240102": 2,
+    }.items():
+        assert read_period(task, None, last) == (None, START + (24 * days - 1) * HOUR)
     for first, last in (("soon", None), ("2024-01-02", "2024-01-01")):
         with pytest.raises(UsageError, match="from"):
             read_period(task, first, last)

@@ -15,7 +15,7 @@ from topicstorm.brief.voices import find_copies
 from topicstorm.brief.wording import counted, listed, named, one_line, percent
 from topicstorm.core.errors import UsageError
 from topicstorm.results import Summary
-from topicstorm.settings import DAY, Task
+from topicstorm.settings import DAY, MONTH, Task
 from topicstorm.sources.times import parse_time
 from topicstorm.spans import format_start, start_of, window_end, window_index
 from topicstorm.store.base import Results
@@ -30,19 +30,26 @@ _VERBS: dict[Kind, str] = {
     "ended": "ended",
     "regrouped": "merged or split",
 }
+_CALENDAR_UNITS = (
+    (r"\d{4}", Task(window_seconds=12 * MONTH, window_calendar="month")),
+    (r"\d{4}[-/]\d\d?|[^\W\d]+\.? \d{4}", Task(window_seconds=MONTH, window_calendar="month")),
+    (r"\d{8}|(?!.*(?::|\dT|\d ?[AaPp][Mm]))\w+[-/., ]+\w+[-/., ]+\w+", Task(window_seconds=DAY)),
+)
 
 
 def read_period(task: Task, first: str | None, last: str | None) -> tuple[int | None, int | None]:
     """For `compose_brief`: from the window that holds one time to the one that holds another, both included.
 
-    A date with no time of day stands for the whole day.
+    A year, a month or a date with no time of day stands for the whole of it.
     """
     start = end = None
     if first is not None:
         start = start_of(task, window_index(task, _second(task, "from", first)))
     if last is not None:
-        is_date = re.fullmatch(r"\d{1,4}([-/.])\d\d?\1\d{1,4}", last.strip())
-        end = window_end(task, _second(task, "to", f"{last.strip()} 23:59:59" if is_date else last))
+        second = _second(task, "to", last)
+        if unit := next((unit for form, unit in _CALENDAR_UNITS if re.fullmatch(form, last.strip())), None):
+            second = window_end(unit.replace(window_zone=task.window_zone), second) - 1
+        end = window_end(task, second)
     if start is not None and end is not None and end <= start:
         raise UsageError(f"from is {first!r} and to is {last!r}. Give the earlier time first.")
     return start, end

@@ -20,7 +20,7 @@ def brief(
         str | None, Option("--from", help="Start with the window that holds this time.", metavar="TIME")
     ] = None,
     last: Annotated[
-        str | None, Option("--to", help="End with the window that holds this time, or day.", metavar="TIME")
+        str | None, Option("--to", help="End with the window of this time, day or month.", metavar="TIME")
     ] = None,
     name: Annotated[str | None, Option(help="The task.", show_default="the only one, or default")] = None,
 ) -> None:
