@@ -52,6 +52,9 @@ UNANSWERED = [name for name in STORED if name not in ANSWERS]
 # What a window keeps of its posts while it is open.
 WAITING = [*UNANSWERED, *FOR_MINING]
 
+# A deletion is a post's id, or this before the name of an author, all of whose posts go.
+ACCOUNT = "account:"
+
 # A term is the 64-bit hash of a stem. Its two lowest bits give its kind.
 WORD, HASHTAG, EMOJI = range(3)
 KIND_MASK = 3

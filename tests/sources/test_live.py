@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import threading
+import time
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import islice
@@ -15,9 +16,9 @@ from websockets.sync.server import serve
 
 import topicstorm
 from tests.cluster.fixtures import eventually
-from tests.sources.test_platforms import STATUS, TIME, commit
+from tests.sources.test_platforms import STATUS, TIME, commit, newer
 from tests.support import COMMAND, receipt, shared
-from topicstorm.sources import live
+from topicstorm.sources import live, remote
 from topicstorm.sources.kafka import Broker
 
 EVENTS = [
@@ -35,7 +36,7 @@ def running(server):
             server.shutdown()
 
 
-def jetstream(events, each_connection):
+def jetstream(events, each_connection, protocol=dict):
     """Without a cursor, a second connection would get only what is new: here, nothing."""
     connections = []
 
@@ -45,7 +46,7 @@ def jetstream(events, each_connection):
         cursor = int(query.get("cursor", [0 if len(connections) == 1 else 2**62])[0])
         due = [event for event in events if event["time_us"] >= cursor]
         for event in due[: each_connection * len(connections)]:
-            socket.send(json.dumps(event))
+            socket.send(json.dumps(protocol(event)))
         if len(due) <= each_connection * len(connections):
             for _ in socket:
                 pass
@@ -67,6 +68,27 @@ def mastodon(body, token):
     return running(ThreadingHTTPServer(("127.0.0.1", 0), Handler))
 
 
+def turning_away(status, headers, times=1000):
+    """It answers so, `times` times, and then streams a deletion. `asked` gains each request's time."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            asked.append(time.monotonic())
+            self.send_response(status if len(asked) <= times else 200)
+            for header in (headers | {"content-type": "text/event-stream", "connection": "close"}).items():
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(b"" if len(asked) <= times else b"event: delete\ndata: 8\n\n")
+
+        def log_message(self, *_):
+            pass
+
+    return running(ThreadingHTTPServer(("127.0.0.1", 0), Handler)), asked
+
+
 def gather(url, wanted):
     """The ids of the first posts and deletions."""
     ids = set()
@@ -81,9 +103,12 @@ def gather(url, wanted):
     return ids
 
 
-def test_jetstream_resumes_from_its_cursor_without_a_gap():
-    with jetstream(EVENTS, 7) as address:
-        assert gather(f"ws://{address}/subscribe", 30) == {
+@pytest.mark.parametrize(
+    ("path", "protocol"), [("subscribe", dict), ("xrpc/network.bsky.jetstream.subscribeEvents", newer)]
+)
+def test_jetstream_resumes_from_its_cursor_without_a_gap(path, protocol):
+    with jetstream(EVENTS, 7, protocol) as address:
+        assert gather(f"ws://{address}/{path}", 30) == {
             f"at://did:plc:{n}/app.bsky.feed.post/k" for n in range(30)
         }
 
@@ -105,6 +130,44 @@ def test_mastodon_events_with_a_token(monkeypatch):
             gather(url, 1)
         monkeypatch.setenv("TOPICSTORM_STREAM_TOKEN", "secret")
         assert gather(url, 2) == {"7", "8"}
+
+
+@pytest.mark.parametrize("scheme", ["http", "ws"])
+def test_a_token_follows_a_redirect_only_within_the_site(monkeypatch, scheme):
+    def greet(socket):
+        if socket.request.headers.get("authorization") == "Bearer secret":
+            socket.send(json.dumps({"event": "delete", "payload": "8"}))
+
+    monkeypatch.setenv("TOPICSTORM_STREAM_TOKEN", "secret")
+    streaming = (
+        mastodon("event: delete\ndata: 8\n\n", "secret")
+        if scheme == "http"
+        else running(serve(greet, "127.0.0.1", 0))
+    )
+    with streaming as target:
+        with turning_away(301, {"location": f"http://{target}/stream"})[0] as address:
+            assert gather(f"{scheme}://{address}/stream", 1) == {"8"}
+        elsewhere = target.replace("127.0.0.1", "localhost")
+        with (
+            turning_away(301, {"location": f"http://{elsewhere}/stream"})[0] as address,
+            pytest.raises(topicstorm.UsageError, match=f"{scheme}://{elsewhere}/stream"),
+        ):
+            gather(f"{scheme}://{address}/stream", 1)
+
+
+@pytest.mark.parametrize(
+    ("new", "is_same"),
+    [("https://streaming.a.example", True), ("http://a.example", False), ("https://nota.example", False)],
+)
+def test_what_counts_as_the_same_site(new, is_same):
+    assert remote.is_same_site(urlsplit("https://a.example"), urlsplit(new)) == is_same
+
+
+def test_retry_after_is_honoured_on_the_first_connection():
+    server, asked = turning_away(429, {"retry-after": "1"}, times=1)
+    with server as address:
+        assert gather(f"http://{address}/stream", 1) == {"8"}
+    assert asked[1] - asked[0] >= 1
 
 
 def test_run_follows_a_url_until_it_is_interrupted(tmp_path):

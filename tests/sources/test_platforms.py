@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from datetime import UTC, datetime
 
 import pytest
 
@@ -28,6 +29,14 @@ def commit(operation="create", collection="app.bsky.feed.post", **record):
     return {"did": "did:plc:a", "time_us": TIME * 1000, "kind": "commit", "commit": change}
 
 
+def newer(event):
+    """The same event in Jetstream's subscribeEvents protocol."""
+    time = datetime.fromtimestamp(event["time_us"] / 1e6, UTC).isoformat()
+    payload = {"$type": f"network.bsky.jetstream.subscribeEvents#{event['kind']}", "seq": 1, "time": time}
+    payload |= event.get("commit") or {"account": event.get("account")}
+    return {"$type": "message", "payload": payload | {"did": event["did"]}}
+
+
 @pytest.mark.parametrize(
     "record",
     [
@@ -36,6 +45,7 @@ def commit(operation="create", collection="app.bsky.feed.post", **record):
         {"tweet": V1 | {"full_text": LONG}},
         {"statuses": [V1 | {"text": LONG}], "search_metadata": {}},
         {"data": V2 | {"text": "The whole…", "note_tweet": {"text": LONG}}, "includes": {"users": USERS}},
+        {"data": V2 | {"text": "The whole…", "note_post": {"text": LONG}}, "includes": {"users": USERS}},
         {"data": [V2 | {"text": LONG}], "includes": {"users": USERS}, "meta": {}},
         V2 | {"text": LONG, "author": USERS[0], "edit_history_tweet_ids": ["7"]},
         {"id": 7, "date": ISO, "rawContent": LONG, "renderedContent": "", "user": USERS[0], "lang": "en"},
@@ -61,6 +71,13 @@ def test_every_platform_gives_the_same_post(read, record):
             "data": V2 | {"text": "RT @bo: The whole…", "referenced_tweets": RETWEETED},
             "includes": {"users": USERS, "tweets": [{"id": "6", "text": LONG, "author_id": "2"}]},
         },
+        {
+            "data": V2 | {"text": "RT @bo: The whole…", "referenced_posts": RETWEETED},
+            "includes": {
+                "users": USERS,
+                "posts": [{"id": "6", "note_post": {"text": LONG}, "author_id": "2"}],
+            },
+        },
         V2 | {"text": "RT…", "referenced_tweets": [RETWEETED[0] | {"text": LONG, "author": USERS[1]}]},
     ],
 )
@@ -68,8 +85,10 @@ def test_a_retweet_has_the_whole_of_its_original(read, record):
     assert read(lines(record)).posts.select("id", "text").rows() == [("7", f"RT @bo: {LONG}")]
 
 
-def test_bluesky_takes_declared_tags_and_distrusts_a_device_clock(read):
-    found = read(lines(commit(text="Rising", tags=["flood"], langs=["en"], createdAt="2099-01-01T00:00:00Z")))
+@pytest.mark.parametrize("protocol", [dict, newer])
+def test_bluesky_takes_declared_tags_and_distrusts_a_device_clock(read, protocol):
+    event = commit(text="Rising", tags=["flood"], langs=["en"], createdAt="2099-01-01T00:00:00Z")
+    found = read(lines(protocol(event)))
     uri = "at://did:plc:a/app.bsky.feed.post/k"
     assert found.posts.rows() == [(uri, TIME, "Rising #flood", None, "did:plc:a", "en", None)]
 

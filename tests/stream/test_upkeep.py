@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tests.sources.test_revisions import conversation, skeet, tweet
 from tests.stream.rig import Rig, embedded
 from tests.support import HOUR, START, mined, post, records
 from topicstorm.engine.steering import Action
@@ -45,6 +46,20 @@ def test_a_deletion_hides_the_text_at_once_and_a_sweep_erases_it(client):
     list(rig.reporter.upkeep.sweep(rig.ledger.view()))
     assert not rig.results.deleted()
     assert_hidden()
+
+
+@pytest.mark.parametrize("write", [skeet, tweet])
+def test_a_deleted_accounts_posts_are_erased_from_closed_and_provisional_windows(client, write):
+    rig = Rig(client, partitions=1)
+    rig.produce([json.dumps(record).encode() for record in conversation(write)])
+    assert "~~~" in str(rig.finish().windows())
+    rig.produce(encode_deletions(["account:did:plc:a", "account:ana"]))
+    rig.read(0)
+    assert rig.results.posts()["text"].count() == 120
+    list(rig.reporter.upkeep.sweep(rig.ledger.view()))
+    client.delete(rig.ledger.keys.deleted)
+    assert rig.results.posts()["text"].count() == 120
+    assert "~~~" not in str(rig.results.windows())
 
 
 def test_a_sweep_erases_a_deleted_text_from_a_provisional_window_too(client):

@@ -40,6 +40,7 @@ def produce(
 
     from topicstorm.sources.kafka import Broker, encode_deletions
     from topicstorm.sources.ordering import SortedPosts
+    from topicstorm.sources.revisions import Handles
     from topicstorm.stream.producing import LateCounter, columns_wanted, send_posts, without_places
 
     if rate is not None and not rate > 0:
@@ -53,7 +54,7 @@ def produce(
         batches = open_input(files, options, live, interrupted)
         broker, progress = stack.enter_context(Broker(deployment)), stack.enter_context(show_progress())
         broker.create_topics()
-        total, deletions = None, []
+        total, deletions, handles = None, [], Handles()
 
         def accounted(batches: Iterable["Batch"]) -> Iterator["Posts"]:
             for batch in batches:
@@ -61,7 +62,9 @@ def produce(
                     typer.echo(printable(f"rejected {rejection.place}: {rejection.reason}"), err=True)
                 counts["skipped"] += batch.skipped
                 counts["rejected"] += len(batch.rejections)
-                deletions.extend(batch.deletions)
+                deletions.extend(handles.deletions(batch))
+                if not live:
+                    ordered.edits |= batch.edits
                 yield batch.posts
                 if live:
                     send_deletions()
@@ -89,6 +92,7 @@ def produce(
             counts["sent"] += len(posts)
             progress("Sending", counts["sent"], total)
         send_deletions()
+        counts["skipped"] += 0 if live else ordered.replaced
     typer.echo(
         "Sent {sent:,} posts to {0}; {skipped:,} records skipped, {rejected:,} rejected.".format(
             broker.topic, **counts

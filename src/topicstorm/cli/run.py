@@ -120,7 +120,7 @@ def demo(
 
 
 def is_live(files: list[str], follow: bool) -> bool:
-    from topicstorm.sources.live import is_stream
+    from topicstorm.sources.remote import is_stream
 
     if not follow and not any(name != "-" and is_stream(name) for name in files):
         return False

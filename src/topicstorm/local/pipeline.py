@@ -17,7 +17,7 @@ from topicstorm.local.waiting import WaitingPosts
 from topicstorm.posts import Posts
 from topicstorm.results import OpenWindow, Receipt, Summary, Window
 from topicstorm.settings import Task
-from topicstorm.store.base import Writer, without_examples, without_texts
+from topicstorm.store.base import Writer, deleted_ids, without_examples, without_texts
 from topicstorm.store.checkpoint import Checkpoint
 
 HELD_POSTS = 100_000  # In memory. More go to the checkpoint.
@@ -172,7 +172,16 @@ class Pipeline:
         told = self._records.told
         news, told[window.start] = not_yet_told(window, told.get(window.start, []))
         self._announce(news)
-        return without_examples(window, self._deleted.keys())
+        return self._without_examples(window)
+
+    def _without_examples(self, window: Window) -> Window:
+        """An example names no author, so a deleted account's are found among the window's posts."""
+        deleted = self._deleted.keys()
+        return (
+            without_examples(window, deleted_ids(self._waiting.parts(window.start), deleted))
+            if deleted
+            else window
+        )
 
     def _sweep(self) -> None:
         if self._unswept:
@@ -184,14 +193,14 @@ class Pipeline:
                 del self._deleted[post]
 
     def _write_unsettled(self) -> None:
-        waiting, deleted = self._waiting, self._deleted.keys()
+        waiting = self._waiting
         for writer in self._writers:
             parts: Iterable[Posts] = waiting.held()
             if self._must_rewrite:
                 writer.withdraw()
                 for start, closed in self._previews.items():
                     posts = self._without_texts(closed.answered(waiting.parts(start)))
-                    writer.add_provisional(without_examples(closed.window, deleted), posts)
+                    writer.add_provisional(self._without_examples(closed.window), posts)
                 starts = sorted(waiting.counts.keys() - self._previews.keys())
                 parts = (part for start in starts for part in waiting.parts(start))
             writer.add_waiting(self._without_texts(map(without_answers, parts)), first=self._must_rewrite)

@@ -19,6 +19,7 @@ from topicstorm.settings import MAX_WINDOW_SECONDS, Task
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.ordering import SortedPosts, Tail, in_batches
 from topicstorm.sources.records import Batch
+from topicstorm.sources.revisions import Handles
 from topicstorm.spans import window_start
 from topicstorm.store.base import Writer
 from topicstorm.store.checkpoint import Checkpoint
@@ -78,6 +79,7 @@ class Run:
         self.reading = self._position.reading = self._position.reading.overridden(reading)
         self.summary.reading = self.reading.given()
         self.cursor = self._position.cursor
+        self._handles = Handles()
         self._saving = Pace(SAVE_SECONDS, 10)
         self._committed: int | None = None  # How many records had been read at the last commit.
 
@@ -87,8 +89,9 @@ class Run:
             deletions = []
             for batch in batches:
                 self._account_for(batch)
-                deletions += batch.deletions
+                deletions += self._handles.deletions(batch)
                 posts.add(batch.posts)
+                posts.edits |= batch.edits
                 self._progress("Reading", posts.count, None)
             if not self._resumed:
                 self._settle_window(posts)
@@ -106,6 +109,7 @@ class Run:
                     with self._saving.working():
                         self._keep_up()
                         self._show_summary()
+            self.summary.add(Receipt(read=posts.replaced, skipped=posts.replaced))
         self.finish("completed")
         return self.summary
 
@@ -141,7 +145,7 @@ class Run:
         """Take a live batch, and return the windows that have closed by the stream's clock."""
         now, position = _now(), self._position
         self._account_for(batch)
-        self._pipeline.delete(batch.deletions)
+        self._pipeline.delete(self._handles.deletions(batch))
         if len(batch.posts):
             self._add(trust_times(batch.posts, now))
         position.cursor = batch.cursor or position.cursor

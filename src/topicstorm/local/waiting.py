@@ -12,7 +12,7 @@ from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.engine.admission import Keys, by_window
 from topicstorm.mining.window import draw_sample
 from topicstorm.posts import WAITING, Posts, pack_posts, unpack_posts
-from topicstorm.store.base import are_deleted, without_texts
+from topicstorm.store.base import are_deleted, deleted_ids, without_texts
 from topicstorm.store.checkpoint import Checkpoint
 from topicstorm.windows.sample import RunningSample
 
@@ -125,7 +125,7 @@ class WaitingPosts:
 
 def _without(posts: Posts, sample: Posts, deleted: Set[str]) -> tuple[Posts, Posts]:
     """The author stays until the window has counted its authors."""
-    gone = are_deleted(sample, deleted)
+    gone = are_deleted(sample, deleted_ids([posts], deleted))
     return (
         without_texts(posts, deleted).with_columns(posts["author"]),
         sample if gone is None else sample.filter(~gone),

@@ -34,6 +34,8 @@ class Batch:
     rejections: dict[int, Rejection] = field(default_factory=dict)  # By the record's position.
     skipped: int = 0  # Notices, likes and other non-posts, deletions among them.
     deletions: list[str] = field(default_factory=list)  # The ids of posts that their authors deleted.
+    edits: dict[str, str | None] = field(default_factory=dict)  # An id's latest text. None under an old id.
+    handles: dict[str, str] = field(default_factory=dict)  # By the account's number.
     behind: bool = False  # A live stream has more that waits to be read.
     cursor: int | None = None  # Where Jetstream can go on after these records.
     reading: str | None = None  # After a file's last batch, a line that says how it was read.
@@ -50,6 +52,9 @@ class Draft:
     problems: dict[int, str] = field(default_factory=dict)
     skipped: int = 0
     deletions: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)  # The old ids of posts that were edited.
+    edited: list[str] = field(default_factory=list)  # The ids of edits that keep their post's id.
+    handles: dict[str, str] = field(default_factory=dict)
     numeric_ids: bool = False  # Another program may have rounded them.
     tweet_ids: bool = False  # They may give the times that are missing.
     is_own: bool = False  # The product's own records, of which nothing was guessed.
@@ -104,7 +109,10 @@ def finish(
         position: Rejection(draft.place(position), reason, draft.quote(position)[:QUOTED_BYTES])
         for position, reason in sorted(problems.items())
     }
-    return Batch(posts, list(origins), rejections, draft.skipped, draft.deletions)
+    texts = dict(posts.select("id", "text").iter_rows()) if draft.edited else {}
+    edits = dict.fromkeys(draft.replaced) | {id: texts[id] for id in draft.edited if id in texts}
+    deletions = draft.deletions + draft.replaced
+    return Batch(posts, list(origins), rejections, draft.skipped, deletions, edits, draft.handles)
 
 
 def _places(draft: Draft, rows: list[int]) -> list[str]:
@@ -122,8 +130,9 @@ def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "Rounde
     seen: dict[DateOrder | None, str] = {}
     held: list[Draft] = []
     for draft in drafts:
+        authors = draft.posts["author"]
         draft.posts = draft.posts.with_columns(
-            mend(draft.posts["text"]), mend_encoding(draft.posts["author"])
+            mend(draft.posts["text"]), authors if draft.is_own else mend_encoding(authors)
         )
         drop_removed(draft)
         rounded.part(draft)

@@ -87,7 +87,7 @@ def _from(start: int, blocks: Blocks) -> Blocks:
 def _read_lines(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
     first = 1
     for block in whole_lines(blocks):
-        lines = block.splitlines()
+        lines = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")  # Quicker.
         numbers: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
         if not all(map(bytes.strip, lines)):

@@ -38,6 +38,7 @@ from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.oversight import Oversight
 from topicstorm.sources.platforms.twitter import opening
 from topicstorm.sources.records import draft_records
+from topicstorm.sources.revisions import with_edits_applied
 
 __all__ = ["ReadOptions", "read_arrivals", "read_files", "read_iterable"]
 
@@ -72,7 +73,8 @@ def read_iterable(posts: Any, options: ReadOptions = ReadOptions()) -> Iterator[
 
 def read_arrivals(posts: Any, options: ReadOptions, earlier: int) -> Iterator[Batch]:
     """The same for a part of a stream, which may hold no post. Its places follow `earlier` records."""
-    return finish_input(_read_in_memory(posts, options, earlier + 1)[1], options, RoundedIds())
+    drafts = _read_in_memory(posts, options, earlier + 1)[1]
+    return map(with_edits_applied, finish_input(drafts, options, RoundedIds()))
 
 
 def _read_in_memory(posts: Any, options: ReadOptions, first: int) -> tuple[str, Iterator[Draft]]:

@@ -18,8 +18,7 @@ from topicstorm.sources.tables import draft_columns
 _PLATFORM_COLUMNS = {
     "extended_tweet",
     "retweeted_status",
-    "note_tweet",
-    "referenced_tweets",
+    *("note_tweet", "note_post", "referenced_tweets", "referenced_posts"),
     "commit",
     "account",
 }

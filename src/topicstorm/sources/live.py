@@ -13,14 +13,10 @@ from typing import Any
 from topicstorm.sources.limits import BATCH_RECORDS, BLOCK_BYTES
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import Batch, parse_records
-from topicstorm.sources.remote import cursor_after, lines_of, subscribe
+from topicstorm.sources.remote import cursor_after, is_stream, lines_of, subscribe
 
 PATIENCE_SECONDS = 0.25
 PIPE_BYTES = 1 << 20  # The most that a pipe holds. This much is still read after an interruption.
-
-
-def is_stream(name: str) -> bool:
-    return name == "-" or name.lower().startswith(("ws://", "wss://", "http://", "https://"))
 
 
 def place_name(name: str) -> str:

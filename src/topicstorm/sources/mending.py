@@ -4,6 +4,7 @@ import codecs
 import json
 import re
 from collections.abc import Callable
+from functools import partial
 
 import polars as pl
 
@@ -11,6 +12,8 @@ _ESCAPED_SHARE = 0.05  # Fewer texts than this with an escape are people writing
 _BYTES_LITERAL = r"""(?s)^b(?:'.*'|".*")$"""
 _BYTE_ESCAPE = re.compile(rb"""\\(?:x[0-9a-f]{2}|[nrt\\'"])""")
 _JSON_ESCAPES = r'(?:\\(?:u[0-9a-fA-F]{4}|[nrt\\"/]))+'
+_JSON_MARK = r"\\n|\\u[0-9a-fA-F]{4}"
+_WINDOWS_PATH = r"\b[A-Za-z]:\\[\w ]+\\|\bC:\\"
 _R_ESCAPES = r"(?:<U\+[0-9A-F]{4,8}>|<[c-f][0-9a-f]>|<[89ab][0-9a-f]>)+"
 _R_MARK = r"<U\+[0-9A-F]{4,8}>|<[c-f][0-9a-f]><[89ab][0-9a-f]>"
 _DOUBLE_ENCODED = "[Â-ô][\x80-¿€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]"  # UTF-8's first two bytes, read as Western.
@@ -18,26 +21,27 @@ _DOUBLE_ENCODED = "[Â-ô][\x80-¿€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”
 
 def mend(texts: pl.Series) -> pl.Series:
     if 2 * texts.str.starts_with("b").sum() > len(texts):
-        texts = _mend_where(texts, texts.str.contains(_BYTES_LITERAL), _from_bytes_literal)
-    if not texts.str.contains(rf"\\[nu]|<U\+|><|{_DOUBLE_ENCODED}").any():
+        texts = _changed(texts, texts.str.contains(_BYTES_LITERAL), _from_bytes_literal)
+    rows = texts.str.contains(r"[\\<Â-ô]").arg_true()
+    some = texts.gather(rows)
+    if not some.str.contains(f"{_JSON_MARK}|{_R_MARK}|{_DOUBLE_ENCODED}").any():
         return texts
-    escaped = texts.str.contains(r"\\n|\\u[0-9a-fA-F]{4}") & ~texts.str.contains(
-        r"\b[A-Za-z]:\\[\w ]+\\|\bC:\\"
-    )
+    escaped = some.str.contains(_JSON_MARK) & ~some.str.contains(_WINDOWS_PATH)
     if escaped.sum() >= _ESCAPED_SHARE * len(texts) and not texts.str.contains("\n", literal=True).any():
-        texts = _mend_where(texts, escaped, lambda text: re.sub(_JSON_ESCAPES, _from_json, text))
-    texts = _mend_where(texts, texts.str.contains(_R_MARK), lambda text: re.sub(_R_ESCAPES, _from_r, text))
-    return mend_encoding(texts)
+        some = _changed(some, escaped, partial(re.sub, _JSON_ESCAPES, _from_json))
+    some = _changed(some, some.str.contains(_R_MARK), partial(re.sub, _R_ESCAPES, _from_r))
+    return texts.clone().scatter(rows, mend_encoding(some))
 
 
 def mend_encoding(texts: pl.Series) -> pl.Series:
-    return _mend_where(texts, texts.str.contains(_DOUBLE_ENCODED), _from_double_encoding)
+    return _changed(texts, texts.str.contains(_DOUBLE_ENCODED), _from_double_encoding)
 
 
-def _mend_where(texts: pl.Series, marked: pl.Series, change: Callable[[str], str]) -> pl.Series:
-    rows = marked.arg_true()
-    mended = [change(text).encode(errors="replace").decode() for text in texts.gather(rows)]
-    return texts.clone().scatter(rows, mended) if mended else texts
+def _changed(texts: pl.Series, marked: pl.Series, change: Callable[[str], str]) -> pl.Series:
+    if not marked.any():
+        return texts
+    mended = [change(text).encode(errors="replace").decode() for text in texts.filter(marked)]
+    return texts.clone().scatter(marked.arg_true(), mended)
 
 
 def _from_bytes_literal(text: str) -> str:

@@ -9,6 +9,7 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.posts import Posts, pack_posts, unpack_posts
+from topicstorm.sources.revisions import are_current
 
 RUN_BYTES = 64 << 20  # Sorted in memory at a time.
 BLOCKS_IN_A_RUN = 32  # Merging holds one block of each run.
@@ -31,6 +32,8 @@ class SortedPosts(ExitStack):
     def __init__(self, run_bytes: int = RUN_BYTES, tail: Tail | None = None) -> None:
         super().__init__()
         self.count = 0
+        self.edits: dict[str, str | None] = {}  # As in a batch. The versions that they replace are left out,
+        self.replaced = 0  # and counted here.
         self.tail = tail or Tail()
         self.posts_by_minute: Counter[int] = Counter()
         self._run_bytes = run_bytes
@@ -59,7 +62,10 @@ class SortedPosts(ExitStack):
             self._runs.append(self._spill(self._sorted_blocks()))
 
     def __iter__(self) -> Iterator[Posts]:
-        return _merge([*self._runs, self._sorted_blocks()])
+        for posts in _merge([*self._runs, self._sorted_blocks()]):
+            current = posts.filter(are_current(posts, self.edits)) if self.edits else posts
+            self.replaced += len(posts) - len(current)
+            yield from [current] if len(current) else []
 
     def _sorted_blocks(self) -> Iterator[Posts]:
         if not self._unsorted:

@@ -15,7 +15,8 @@ from topicstorm.sources.groups import PAGES, groups_in_records
 from topicstorm.sources.limits import MAX_RECORD_BYTES, QUOTED_BYTES
 from topicstorm.sources.options import NONE, ReadOptions
 from topicstorm.sources.platforms import bluesky, exports, generic, mastodon, twitter
-from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Odd, Post
+from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Odd, PlatformPost, Post
+from topicstorm.sources.revisions import with_edits_applied
 
 __all__ = ["MAX_RECORD_BYTES", "Batch", "draft_records", "page_entries", "parse_records"]
 
@@ -37,7 +38,8 @@ def parse_records(
 ) -> Batch:
     """`place` names the record at a position. That name is also the id of a post that has none."""
     drop_removed(draft := draft_records(records, place, options))
-    return finish(draft, options.date_order, options.timezone, options.by)
+    batch = finish(draft, options.date_order, options.timezone, options.by)
+    return with_edits_applied(batch)
 
 
 def draft_records(records: Sequence[bytes], place: Callable[[int], str], options: ReadOptions) -> Draft:
@@ -104,12 +106,17 @@ def _sort_out(records: Sequence[bytes], named: tuple[tuple[str, str], ...], draf
         for item in items:
             if isinstance(item, Notice):
                 draft.skipped += 1
-                draft.deletions += [item.deleted] if item.deleted else []
+                draft.deletions += item.deleted
             elif isinstance(item, Odd):
                 draft.problems.setdefault(position, item.reason)
             else:
                 posts.append(item)
                 origins.append(position)
+                if type(item) is PlatformPost:
+                    for id in item.replaces:
+                        (draft.edited if id == item.id else draft.replaced).append(id)
+                    if item.account and item.account != item.author:
+                        draft.handles[item.account] = str(item.author)
     draft.origins = origins
     return posts
 
@@ -260,6 +267,8 @@ def _overlaid(platform: Reader, own: Reader, named: dict[str, str]) -> Reader:
 
 
 def _strings(values: Sequence[object], field: str) -> pl.Series:
+    if values and values[0] is None and values.count(None) == len(values):
+        return pl.Series(dtype=pl.String).clear(len(values))
     try:
         return pl.Series(values, dtype=pl.String)
     except TypeError:

@@ -1,5 +1,6 @@
 """The interface to one task's results. Dashboards and exports use nothing else."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 
 from topicstorm.core.errors import UsageError
 from topicstorm.engine.steering import MAX_ACTIONS, Action
-from topicstorm.posts import STORED, Posts
+from topicstorm.posts import ACCOUNT, STORED, Posts
 from topicstorm.results import FORMAT_VERSION, Rejection, Summary, TaskError, Window
 
 if TYPE_CHECKING:
@@ -181,9 +182,20 @@ def copy_results(results: Results, writer: Writer) -> Summary:
 
 def are_deleted(posts: Posts, deleted: Set[str]) -> pl.Series | None:
     """None if none is."""
-    if not deleted or deleted.isdisjoint(ids := posts["id"].to_list()):
+    if not deleted:
         return None
-    return pl.Series([post in deleted for post in ids])
+    authors = posts["author"].drop_nulls().unique().to_list() if "author" in posts else []
+    accounts = [author for author in authors if ACCOUNT + author in deleted]
+    if deleted.isdisjoint(ids := posts["id"].to_list()) and not accounts:
+        return None
+    gone = pl.Series([post in deleted for post in ids])
+    return gone | posts["author"].is_in(accounts).fill_null(False) if accounts else gone
+
+
+def deleted_ids(parts: Iterable[Posts], deleted: Set[str]) -> set[str]:
+    """The ids of those of these posts that are deleted, or whose account is."""
+    marked = ((posts, are_deleted(posts, deleted)) for posts in parts)
+    return {post for posts, gone in marked if gone is not None for post in posts["id"].filter(gone)}
 
 
 def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
@@ -202,7 +214,11 @@ def without_examples(window: Window, deleted: Set[str]) -> Window:
         return window
     quoted = [flood.example for flood in window.floods]
     cited = (post for one in window.topics for post in (one.headline, *one.examples, *one.top_authors))
-    if deleted.isdisjoint(post.id for post in chain(quoted, cited) if post):
+    # A Bluesky post's id holds its account.
+    ids = {
+        post.id: re.sub("^at://([^/]+)/.*", rf"{ACCOUNT}\1", post.id) for post in chain(quoted, cited) if post
+    }
+    if not (deleted := {id for id, account in ids.items() if id in deleted or account in deleted}):
         return window
     floods = [
         replace(flood, example=None) if flood.example and flood.example.id in deleted else flood

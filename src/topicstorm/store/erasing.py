@@ -1,11 +1,12 @@
 """Erasing deleted posts from a folder's files in place. Spaces fill each line, so no offset moves."""
 
-from collections.abc import Set
+from collections.abc import Iterator, Set
 from pathlib import Path
 
 import polars as pl
 from msgspec import Raw, json
 
+from topicstorm.posts import ACCOUNT
 from topicstorm.store.folder import POSTS, TOPICS, WINDOWS
 
 BLOCK_BYTES = 8 << 20
@@ -16,6 +17,7 @@ _NULL = Raw(b"null")
 
 def erase(folder: Path, deleted: Set[str]) -> bool:
     """Say whether anything was erased."""
+    deleted = {*deleted, *_posts_by(folder, deleted)}
     marks, erased = [f'"id":{json.encode(post).decode()}' for post in deleted], False
     for name, without in ((POSTS, _post_without), (TOPICS, _topic_without), (WINDOWS, _window_without)):
         if not (folder / name).exists():
@@ -32,6 +34,20 @@ def erase(folder: Path, deleted: Set[str]) -> bool:
                         patched.write(left.ljust(len(line) - 1))
                         erased = True
     return erased
+
+
+def _posts_by(folder: Path, deleted: Set[str]) -> Iterator[str]:
+    """The ids of the posts of deleted accounts."""
+    names = [mark.removeprefix(ACCOUNT) for mark in deleted if mark.startswith(ACCOUNT)]
+    if names and (folder / POSTS).exists():
+        marks = [f'"author":{json.encode(name).decode()}' for name in names]
+        with (folder / POSTS).open("rb") as file:
+            while lines := file.readlines(BLOCK_BYTES):
+                for row in (
+                    pl.Series(lines, dtype=pl.Binary).cast(pl.String).str.contains_any(marks).arg_true()
+                ):
+                    if (post := json.decode(lines[row])).get("author") in names:
+                        yield post["id"]
 
 
 def _post_without(post: Fields, deleted: Set[str]) -> Fields:

@@ -120,6 +120,7 @@ def erasures(client: Any, keys: Keys, deleted: Set[str], before: int | None = No
 
     The documents of windows that start at `before` or later are left.
     """
+    deleted = set(deleted)
     for key in client.zrange(keys.kept, 0, -1):
         yield erase_texts(client, key, deleted)
     after, end = "-inf", "+inf" if before is None else f"({before}"
@@ -130,13 +131,15 @@ def erasures(client: Any, keys: Keys, deleted: Set[str], before: int | None = No
     yield [revise(keys)]
 
 
-def erase_texts(client: Any, key: str | bytes, deleted: Set[str]) -> Commands:
-    batches = ((f, unpack_posts(packed)) for f, packed in client.hscan_iter(key, count=16) if f != TOPIC_IDS)
-    return [
-        ("HSET", key, field, pack_posts(erased))
-        for field, posts in batches
-        if (erased := without_texts(posts, deleted)) is not posts
-    ]
+def erase_texts(client: Any, key: str | bytes, deleted: set[str]) -> Commands:
+    """`deleted` gains the ids of the posts that have lost their text, since an example names no account."""
+    commands: Commands = []
+    for field, packed in client.hscan_iter(key, count=16):
+        if field != TOPIC_IDS:
+            erased = without_texts(posts := unpack_posts(packed), deleted)
+            commands += [] if erased is posts else [("HSET", key, field, pack_posts(erased))]
+            deleted.update(erased["id"].filter(erased["text"].is_null()))
+    return commands
 
 
 def erase_examples(keys: Keys, window: Window, deleted: Set[str]) -> Commands:

@@ -13,6 +13,7 @@ from topicstorm.results import Rejection
 from topicstorm.settings import Task
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import parse_records
+from topicstorm.sources.revisions import Handles
 from topicstorm.stream.ledger.measures import cpu_lap
 from topicstorm.windows.clock import CLOCK_POSTS
 
@@ -67,7 +68,7 @@ def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Reject
         0 if task.end is None else len(select_posts(task.replace(start=task.end, end=None), posts)),
         parsed.skipped + len(posts) - len(selected),
         list(parsed.rejections.values()),
-        parsed.deletions,
+        Handles().deletions(parsed),
         raw.cpu | {"clean": cpu_lap()},
     )
     return batch, parsed.rejections

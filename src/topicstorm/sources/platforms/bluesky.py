@@ -6,6 +6,7 @@ from datetime import datetime
 from msgspec import Raw, Struct, field
 from msgspec.json import Decoder
 
+from topicstorm.posts import ACCOUNT
 from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post, Scalar, with_hashtags
 
 POSTS = "app.bsky.feed.post"
@@ -29,16 +30,25 @@ class _Record(Struct, gc=False):
 
 
 class _Commit(Struct, gc=False):
-    operation: str
-    collection: str
-    rkey: str
+    operation: str | None = None
+    collection: str | None = None
+    rkey: str | None = None
     record: Raw = Raw(b"null")  # Other collections' records have other shapes.
 
 
-class _Event(Struct, gc=False):
-    did: str
-    time_us: int
+class _Account(Struct, gc=False):
+    status: str | None = None
+
+
+class _Event(_Commit):
+    """In either protocol. The newer one puts it under `payload`, with a commit's fields as its own."""
+
+    did: str | None = None
+    time_us: int | None = None
+    time: datetime | None = None
     commit: _Commit | None = None
+    account: _Account | None = None
+    payload: "_Event | None" = None
 
 
 class _Author(Struct, gc=False):
@@ -55,31 +65,42 @@ class _FeedEntry(Struct, gc=False):
     post: _View
 
 
-decode_event, _decode_entry = Decoder(_Event).decode, Decoder(_FeedEntry).decode
+_decode_event, _decode_entry = Decoder(_Event).decode, Decoder(_FeedEntry).decode
 _decode_record, _decode_view = Decoder(_Record).decode, Decoder(_View).decode
 
 
 def reader_for(keys: Set[str]) -> Callable[[bytes], list[Item]] | None:
-    if {"did", "time_us"} <= keys and "text" not in keys:
+    is_event = {"did", "time_us"} <= keys or {"$type", "payload"} <= keys or {"$type", "did", "seq"} <= keys
+    if (is_event or {"$type", "error"} <= keys) and "text" not in keys:
         return _read_event
     if "post" in keys and keys <= {"post", "reply", "reason", "feedContext", "reqId"}:
         return lambda record: _from_view(_decode_entry(record).post)
     return (lambda record: _from_view(_decode_view(record))) if {"uri", "author", "record"} <= keys else None
 
 
+def decode_event(record: bytes) -> _Event:
+    event = _decode_event(record)
+    event = event.payload or event
+    if event.time_us is None and event.time:
+        event.time_us = round(event.time.timestamp() * 1_000_000)
+    return event
+
+
 def _read_event(record: bytes) -> list[Item]:
     event = decode_event(record)
-    commit = event.commit
-    if commit is None or commit.collection != POSTS or commit.operation == "update":
+    if event.account and event.account.status in ("deleted", "takendown"):
+        return [Notice([f"{ACCOUNT}{event.did}"])]
+    commit = event.commit or event
+    if commit.collection != POSTS or commit.operation == "update":
         return SKIPPED
     uri = f"at://{event.did}/{POSTS}/{commit.rkey}"
     if commit.operation == "delete":
-        return [Notice(uri)]
+        return [Notice([uri])]
     post = _post(uri, event.did, _decode_record(commit.record))
     # The author's own device writes createdAt, and may write anything.
     try:
         trusted = datetime.fromisoformat(str(post.created_at)).timestamp() - _CLOCK_ERROR_SECONDS
-        if not 0 < trusted * 1_000_000 < event.time_us:
+        if not 0 < trusted * 1_000_000 < (event.time_us or float("inf")):
             post.created_at = event.time_us
     except (ValueError, OverflowError):
         post.created_at = event.time_us
@@ -90,7 +111,7 @@ def _from_view(view: _View) -> list[Item]:
     return [_post(view.uri, view.author.did, view.record)]
 
 
-def _post(uri: str, author: str, record: _Record) -> Post:
+def _post(uri: str, author: str | None, record: _Record) -> Post:
     tags = [feature.tag for facet in record.facets or () for feature in facet.features if feature.tag]
     text = with_hashtags(record.text, tags + (record.tags or []))
     return Post(text, uri, record.created_at, None, author, record.langs[0] if record.langs else None)

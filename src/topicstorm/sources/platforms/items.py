@@ -26,10 +26,15 @@ class Post(Struct, gc=False, forbid_unknown_fields=True):
     groups: dict[str, Scalar] | None = None  # As `produce` sends the values for --by.
 
 
-class Notice(Struct, gc=False, frozen=True):
-    """Anything that is no post, such as a like. A deletion names its post."""
+class PlatformPost(Post):
+    account: str | None = None  # Its author's number.
+    replaces: Sequence[str] = ()  # The ids of its earlier versions, which may be its own.
 
-    deleted: str | None = None
+
+class Notice(Struct, gc=False, frozen=True):
+    """Anything that is no post, such as a like. A deletion names its posts, or an ACCOUNT."""
+
+    deleted: Sequence[str] = ()
 
 
 class Odd(Struct, gc=False, frozen=True):

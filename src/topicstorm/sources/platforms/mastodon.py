@@ -11,7 +11,7 @@ from topicstorm.sources.platforms.items import (
     SKIPPED,
     Item,
     Notice,
-    Post,
+    PlatformPost,
     Scalar,
     with_hashtags,
     without_markup,
@@ -64,14 +64,13 @@ def reader_for(keys: Set[str]) -> Callable[[bytes], list[Item]] | None:
 
 def _read_event(record: bytes) -> list[Item]:
     event = _decode_event(record)
-    if event.event == "update":
-        return _read_status(
-            event.payload.encode() if isinstance(event.payload, str) else encode(event.payload)
-        )
-    return [Notice(str(event.payload))] if event.event == "delete" else SKIPPED
+    if event.event in ("update", "status.update"):
+        status = event.payload.encode() if isinstance(event.payload, str) else encode(event.payload)
+        return _read_status(status, is_edit=event.event != "update")
+    return [Notice([str(event.payload)])] if event.event == "delete" else SKIPPED
 
 
-def _read_status(record: bytes) -> list[Item]:
+def _read_status(record: bytes, *, is_edit: bool = False) -> list[Item]:
     status = _decode_status(record)
     source = status.reblog or status
     if source.visibility in ("direct", "private"):  # A user's own stream carries these too.
@@ -84,4 +83,6 @@ def _read_status(record: bytes) -> list[Item]:
         text = _CUSTOM_EMOJI.sub(lambda found: " " if found[1] in names else found[0], text)
     text = with_hashtags(text, [tag.name for tag in source.tags or ()])
     author = status.account.acct if status.account else None
-    return [Post(text, status.id, status.created_at, status.label, author, source.language)]
+    post = PlatformPost(text, status.id, status.created_at, status.label, author, source.language)
+    post.replaces = [str(status.id)] if is_edit else ()
+    return [post]

@@ -3,21 +3,32 @@
 import re
 from collections.abc import Callable, Set
 
-from msgspec import Struct, ValidationError, field
+from msgspec import Raw, Struct, ValidationError, field
 from msgspec.json import Decoder
 
-from topicstorm.sources.platforms.items import SKIPPED, Item, Notice, Post, Scalar, with_hashtags
+from topicstorm.posts import ACCOUNT
+from topicstorm.sources.platforms.items import (
+    SKIPPED,
+    Item,
+    Notice,
+    PlatformPost,
+    Post,
+    Scalar,
+    with_hashtags,
+)
 
 EPOCH_MS = 1_288_834_974_657
+_GONE_POSTS = ("delete", "withheld", "status_withheld", "drop")
+_GONE_ACCOUNTS = ("user_delete", "user_withheld", "user_suspend", "user_protect")
 _NOTICES = frozenset(
-    "limit scrub_geo status_withheld user_withheld user_delete user_undelete user_protect user_unprotect "
-    "user_suspend user_unsuspend disconnect warning friends friends_str control direct_message errors meta "
-    "like follower following dmConversation".split()
-)
+    "limit scrub_geo undrop tweet_edit user_undelete user_unprotect user_unsuspend user_profile_modification "
+    "disconnect warning friends friends_str control direct_message errors meta like follower following "
+    "dmConversation".split()
+).union(_GONE_POSTS, _GONE_ACCOUNTS)
 _RESPONSE_KEYS = frozenset({"data", "includes", "errors", "meta", "matching_rules", "__twarc"})
 _TWEET_KEYS = frozenset(
     "id_str extended_tweet retweeted_status entities note_tweet referenced_tweets "
-    "edit_history_tweet_ids".split()
+    "edit_history_tweet_ids note_post referenced_posts edit_history_post_ids".split()
 )
 
 
@@ -34,6 +45,18 @@ class _Hashtag(Struct, gc=False):
 
 class _Entities(Struct, gc=False):
     hashtags: list[_Hashtag] | None = None
+
+
+class _Edits(Struct, gc=False):
+    edit_tweet_ids: list[Scalar] = []
+    archived_ids: list[Scalar] = field(default_factory=list, name="editTweetIds")
+    initial: "_Edits | None" = None
+    edit: "_Edits | None" = None
+    control: "_Edits | None" = field(default=None, name="editControlInitial")
+
+    def ids(self) -> list[Scalar]:
+        inner = self.initial or self.edit or self.control
+        return inner.ids() if inner else self.edit_tweet_ids or self.archived_ids
 
 
 class _Tweet(Struct, gc=False):
@@ -53,6 +76,12 @@ class _Tweet(Struct, gc=False):
     note_tweet: "_Tweet | None" = None
     retweeted_status: "_Tweet | None" = None
     referenced_tweets: "list[_Tweet] | None" = None
+    note_post: "_Tweet | None" = None
+    referenced_posts: "list[_Tweet] | None" = None
+    edit_history_tweet_ids: list[Scalar] | None = None
+    edit_history_post_ids: list[Scalar] | None = None
+    edit_history: _Edits | None = None  # v1.1
+    edit_info: _Edits | None = None  # The archive.
     type: str | None = None  # How it is referenced.
     label: Scalar | bool = None
     tag: Scalar = None
@@ -61,19 +90,21 @@ class _Tweet(Struct, gc=False):
 class _Includes(Struct, gc=False):
     users: list[_User] = []
     tweets: list[_Tweet] = []
+    posts: list[_Tweet] = []
 
 
-class _Compliance(Struct, gc=False):
-    status: _Tweet | None = None  # v1.1
-    tweet: _Tweet | None = None  # v2
+class _Compliance(_Edits):
+    """What a notice is about. v1.1 gives its id directly, or as a `status`."""
 
-
-class _Data(_Tweet):
-    delete: _Compliance | None = None
+    id: Scalar = None
+    status: _Tweet | None = None
+    tweet: _Tweet | None = None
+    post: _Tweet | None = None
+    user: _Tweet | None = None
 
 
 class _Response(Struct, gc=False):
-    data: _Data | list[_Data]
+    data: _Tweet | list[_Tweet]
     includes: _Includes = field(default_factory=_Includes)
 
 
@@ -94,8 +125,8 @@ class _Scraped(Struct, gc=False, rename="camel"):
 
 
 _decode_tweet, _decode_response = Decoder(_Tweet).decode, Decoder(_Response).decode
-_decode_data, _decode_archived = Decoder(_Data).decode, Decoder(_Archived).decode
-_decode_scraped = Decoder(_Scraped).decode
+_decode_compliance, _decode_archived = Decoder(_Compliance).decode, Decoder(_Archived).decode
+_decode_scraped, _decode_object = Decoder(_Scraped).decode, Decoder(dict[str, Raw]).decode
 _NOTHING_INCLUDED: dict[Scalar, _Tweet] = {}
 
 
@@ -108,11 +139,9 @@ def reader_for(keys: Set[str]) -> Callable[[bytes], list[Item]] | None:
         return _read_response
     if keys == {"tweet"}:
         return lambda record: [_post(_decode_archived(record).tweet)]
-    if "delete" in keys:
-        return lambda record: [_deletion(_decode_data(record))]
     is_event = {"event", "source", "target"} <= keys
     is_notice = keys & _NOTICES and keys <= _NOTICES | {"__twarc", "timestamp_ms"}
-    return (lambda _: SKIPPED) if is_event or is_notice else None
+    return _read_notice if is_event or is_notice or "delete" in keys else None
 
 
 def _read_tweet(record: bytes) -> list[Item]:
@@ -122,23 +151,33 @@ def _read_tweet(record: bytes) -> list[Item]:
 def _read_response(record: bytes) -> list[Item]:
     response = _decode_response(record)
     tweets = response.data if isinstance(response.data, list) else [response.data]
+    if isinstance(response.data, _Tweet) and response.data.id is response.data.text is None:
+        return _read_notice(_decode_object(record)["data"])
     users = {user.id: user for user in response.includes.users}
-    for tweet in (*tweets, *response.includes.tweets):
+    included = {tweet.id: tweet for tweet in (*response.includes.tweets, *response.includes.posts)}
+    for tweet in (*tweets, *included.values()):
         tweet.author = tweet.author or (users.get(tweet.author_id) if tweet.author_id else None)
-    included = {tweet.id: tweet for tweet in response.includes.tweets}
-    return [_deletion(tweet) if tweet.delete else _post(tweet, included) for tweet in tweets] or SKIPPED
+    return [_post(tweet, included) for tweet in tweets] or SKIPPED
 
 
-def _deletion(notice: _Data) -> Notice:
-    tweet = notice.delete and (notice.delete.status or notice.delete.tweet)
-    id = tweet and (tweet.id_str or tweet.id)
-    return Notice(None if id is None else str(id))
+def _read_notice(record: bytes | Raw) -> list[Item]:
+    fields = _decode_object(record)
+    for kind in fields.keys() & {*_GONE_POSTS, *_GONE_ACCOUNTS, "tweet_edit"}:
+        notice = _decode_compliance(fields[kind])
+        if kind == "tweet_edit":
+            return [Notice([str(id) for id in notice.ids()[:-1]])]
+        about = notice.status or notice.tweet or notice.post or notice.user
+        if (id := (about.id_str or about.id) if about else notice.id) is not None:
+            return [Notice([f"{ACCOUNT * (kind in _GONE_ACCOUNTS)}{id}"])]
+    if not fields.keys() & {*_NOTICES, "event"}:
+        raise ValidationError("it has no text")
+    return SKIPPED
 
 
 def _post(tweet: _Tweet, included: dict[Scalar, _Tweet] = _NOTHING_INCLUDED) -> Post:
     original = tweet.retweeted_status
-    for reference in tweet.referenced_tweets or ():
-        if reference.type == "retweeted":
+    for reference in tweet.referenced_tweets or tweet.referenced_posts or ():
+        if reference.type in ("retweeted", "reposted"):
             original = included.get(reference.id, reference)
     text = _full_text(tweet)
     if original and (retweeted := _full_text(original)):
@@ -146,12 +185,19 @@ def _post(tweet: _Tweet, included: dict[Scalar, _Tweet] = _NOTHING_INCLUDED) -> 
     if text is None:
         raise ValidationError("it has no text")
     id = tweet.id_str or tweet.id
-    author = _name(tweet.user or tweet.author) or tweet.author_id
-    return Post(text, id, tweet.created_at or _time_in(id), tweet.label, author, tweet.lang, tweet.tag)
+    user = tweet.user or tweet.author
+    time, author = tweet.created_at or _time_in(id), _name(user) or tweet.author_id
+    post = PlatformPost(text, id, time, tweet.label, author, tweet.lang, tweet.tag)
+    post.account = str(tweet.author_id or getattr(user, "id", None) or "")
+    edits = tweet.edit_history or tweet.edit_info
+    versions = edits.ids() if edits else tweet.edit_history_tweet_ids or tweet.edit_history_post_ids
+    if versions and id in versions[1:]:
+        post.replaces = list(map(str, versions[: versions.index(id)]))
+    return post
 
 
 def _full_text(tweet: _Tweet) -> str | None:
-    tweet = tweet.extended_tweet or tweet.note_tweet or tweet
+    tweet = tweet.extended_tweet or tweet.note_tweet or tweet.note_post or tweet
     text = tweet.text if tweet.full_text is None else tweet.full_text
     if text is None or not (tweet.entities and tweet.entities.hashtags):
         return text

@@ -8,7 +8,7 @@ from topicstorm.core.codec import unpack_state
 from topicstorm.engine.late import KeptModel
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 from topicstorm.store import retention
-from topicstorm.store.base import without_texts
+from topicstorm.store.base import are_deleted, without_texts
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger.task import Ledger, Overtaken, View
 
@@ -89,7 +89,7 @@ class Upkeep:
 
         def emptied(packed: bytes) -> bytes | None:
             posts = unpack_posts(packed)
-            if not posts.select((pl.col("id").is_in(list(deleted)) & (pl.col("text") != "")).any()).item():
+            if (gone := are_deleted(posts, deleted)) is None or not (gone & (posts["text"] != "")).any():
                 return None
             return pack_posts(without_texts(posts, deleted).with_columns(pl.col("text").fill_null("")))
 
@@ -100,10 +100,11 @@ class Upkeep:
             commands: Commands = [("LSET", keys.inbox(start), at, one) for at, one in enumerate(inbox) if one]
             if sample := emptied(client.hget(keys.model(start), "sample")):
                 commands.append(("HSET", keys.model(start), "sample", sample))
+            erased = set(deleted)
             return commands and [
                 *commands,
-                *retention.erase_texts(client, keys.posts(start), deleted),
-                *retention.erase_examples(keys, window, deleted),
+                *retention.erase_texts(client, keys.posts(start), erased),
+                *retention.erase_examples(keys, window, erased),
             ]
 
         ledger.commit(view, prepare, keys.provisional, keys.model(start))
