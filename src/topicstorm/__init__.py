@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from topicstorm.core.errors import TopicstormError, UsageError
 
 if TYPE_CHECKING:
-    from topicstorm.api import Monitor, ReadOptions, open_results, run
+    from topicstorm.api import Monitor, ReadOptions, demo_posts, open_results, run
 
-__all__ = ["Monitor", "ReadOptions", "TopicstormError", "UsageError", "open_results", "run"]
+__all__ = ["Monitor", "ReadOptions", "TopicstormError", "UsageError", "demo_posts", "open_results", "run"]
 
 
 def __getattr__(name: str) -> Any:

@@ -8,8 +8,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace as replace_fields
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self
+
+import polars as pl
 
 from topicstorm.core.errors import UsageError
 from topicstorm.core.progress import show_progress
@@ -19,16 +22,19 @@ from topicstorm.notebook.analysis import Analysis
 from topicstorm.notebook.rows import as_paths
 from topicstorm.posts import READ
 from topicstorm.results import Window
+from topicstorm.settings import DAY
 from topicstorm.sources.batches import Batch
 from topicstorm.sources.files import ReadOptions, read_arrivals, read_files, read_iterable
+from topicstorm.sources.generated import SCHEDULE, generate_posts
 from topicstorm.sources.ordering import SortedPosts, in_batches
 from topicstorm.sources.task_options import parse_settings
 from topicstorm.store.folder_writer import FolderWriter
 from topicstorm.text.encoder import Encoder, OwnEncoder, using
 
-__all__ = ["Monitor", "ReadOptions", "open_results", "run"]
+__all__ = ["Monitor", "ReadOptions", "demo_posts", "open_results", "run"]
 
 QUIET_SECONDS = 3
+_DEMO_START = 1_704_067_200
 
 Ontology = Mapping[str, Any] | str | Path
 
@@ -147,6 +153,13 @@ def open_results(folder: str | Path) -> Analysis:
     results = Analysis(folder)
     results.summary()
     return results
+
+
+def demo_posts(posts_a_day: int = 400) -> pl.DataFrame:
+    """Generated posts to try things on: an imaginary town's news, on the first 16 days of 2024."""
+    records = islice(generate_posts(posts_a_day, DAY, _DEMO_START), len(SCHEDULE) * posts_a_day)
+    posts = pl.read_ndjson(b"\n".join(records), infer_schema_length=None)
+    return posts.select("id", pl.col("created_at").str.to_datetime("%+"), "author", "text", "label")
 
 
 def _settings(

@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 
 import topicstorm
+from tests import support
 from tests.notebook.conftest import TODAY
 from tests.support import read_lines
 from topicstorm import api
@@ -16,7 +17,8 @@ def test_frames_have_the_files_rows_with_names_and_times_in_the_zone(results):
         frame, lines = getattr(results, name)(), read_lines(results.path / f"{name}.jsonl")
         assert frame.schema["window"].time_zone == "Asia/Tokyo"
         assert frame["window"].to_list() == [datetime.fromisoformat(line["window"]) for line in lines]
-    names = {line["topic"]: line["name"] for line in read_lines(results.path / "topics.jsonl")}
+    topics = sorted(read_lines(results.path / "topics.jsonl")[::-1], key=lambda line: line["posts"])
+    names = {line["topic"]: line["name"] for line in topics}
     assert set(results.topics().select("topic", "name").rows()) == names.items()
     assert set(results.posts().drop_nulls("topic").select("topic", "topic_name").rows()) == names.items()
     births = results.events().filter(kind="birth")
@@ -37,7 +39,7 @@ def test_stories_sum_their_windows_and_are_found_by_word_or_id(results):
     )
     [topic] = results.stories("#railSTRIKE")["topic"]
     assert results.topics(topic).equals(results.topics("railstrike"))
-    assert results.stories("ailstrike").is_empty()
+    assert results.stories("ailway").is_empty()
 
 
 def test_figures_draw_every_post_and_no_markup(results, tmp_path):
@@ -52,6 +54,16 @@ def test_figures_draw_every_post_and_no_markup(results, tmp_path):
     assert "&lt;a href=x&gt;" in flow.layout.yaxis.ticktext
     with pytest.raises(topicstorm.UsageError, match="No topic is about 'zebras'"):
         results.plot("zebras")
+
+
+def test_jupyter_shows_the_brief_that_the_command_prints(results):
+    assert results._repr_markdown_() == support.topicstorm("brief", results.path).stdout
+    eleven = datetime(2024, 1, 1, 2, tzinfo=UTC)
+    assert (
+        results.brief(eleven, eleven)
+        == results.brief("2024-01-01 11:00", "2024-01-01 11:59")
+        != results.brief()
+    )
 
 
 def test_results_with_no_topics_give_empty_frames():

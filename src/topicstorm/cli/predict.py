@@ -34,6 +34,8 @@ def predict(
             others["rejected"] += len(batch.rejections)
             for rejection in batch.rejections.values():
                 typer.echo(printable(f"{rejection.place}: {rejection.reason}"), err=True)
+            if batch.reading:
+                typer.echo(printable(batch.reading), err=True)
             yield batch
 
     for answers in results.answer(accounted(read_files(files, results.reading(reading.read_options())))):

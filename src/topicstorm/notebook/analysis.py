@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -9,6 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import msgspec
 import polars as pl
 
+from topicstorm.brief.compose import compose_brief, read_period
+from topicstorm.brief.markdown import as_markdown
 from topicstorm.core.errors import UsageError
 from topicstorm.notebook import frames
 from topicstorm.notebook.answers import COLUMNS, Answerer
@@ -87,7 +90,7 @@ class Analysis(FolderResults):
         return msgspec.convert(earlier | needless, ReadOptions).overridden(given or ReadOptions())
 
     def posts(self, window: int | None = None) -> pl.DataFrame:
-        """Every post, by window, with names, datetimes and its `by` columns.
+        """Every post, by window, with names, datetimes and a column for each of the task's `by`.
 
         Given a window's `start`, its posts as they are stored.
         """
@@ -128,6 +131,16 @@ class Analysis(FolderResults):
         first = topics.row(0, named=True)
         title = {first["topic"]: first["name"], first["theme"]: first["theme_name"]}.get(about, about)
         return plot_volumes(topics, "topic", title)
+
+    def brief(self, start: str | date | None = None, end: str | date | None = None) -> str:
+        """One page of Markdown, from the window that holds `start` to the one that holds `end`."""
+        view = self._view()
+        period = read_period(view.task, *(None if time is None else str(time) for time in (start, end)))
+        return as_markdown(compose_brief(view.results, *period))
+
+    def _repr_markdown_(self) -> str:
+        """What Jupyter shows."""
+        return self.brief()
 
     def __repr__(self) -> str:
         return f"topicstorm.open_results({os.fspath(self.path)!r})"

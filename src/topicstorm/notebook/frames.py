@@ -19,8 +19,9 @@ def as_time(task: Task, milliseconds: pl.Expr) -> pl.Expr:
 
 
 def topic_names(windows: list[Window]) -> dict[str, str]:
-    """The latest of each."""
-    return {topic.topic: topic.name for window in windows for topic in window.topics}
+    """One for each topic's whole arc: that of its largest window, as in the brief."""
+    topics = (topic for window in reversed(windows) for topic in window.topics)
+    return {topic.topic: topic.name for topic in sorted(topics, key=lambda topic: topic.posts)}
 
 
 def with_names(frame: pl.DataFrame, windows: list[Window]) -> pl.DataFrame:
@@ -153,13 +154,12 @@ def _are_about(windows: list[Window], about: str) -> list[bool]:
     topics = [topic for window in windows for topic in window.topics]
     if any(by_id := [about in (topic.topic, topic.theme) for topic in topics]):
         return by_id
-    # Scripts with no spaces have no start of a word to hold to.
-    terms = [
-        re.compile(r"\b" * term.isascii() + re.escape(term)) for term in fold(about).replace("#", " ").split()
-    ]
+    terms = fold(about).replace("#", " ").split()
+    starts = [re.compile(rf"\b{re.escape(term)}") for term in terms]
 
     def says(topic: Topic) -> bool:
-        told = fold(" ".join([topic.name, *topic.words, *topic.hashtags]))
-        return all(term.search(told) for term in terms)
+        """A hashtag's words are run together, so a term may start anywhere in one."""
+        words, hashtags = fold(" ".join([topic.name, *topic.words])), " ".join(topic.hashtags)
+        return all(start.search(words) or term in hashtags for term, start in zip(terms, starts, strict=True))
 
     return list(map(says, topics))
