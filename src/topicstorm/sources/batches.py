@@ -159,9 +159,9 @@ def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "Rounde
 def drop_removed(draft: Draft) -> None:
     """Reddit leaves a word in place of a removed post, which is skipped, and of its author."""
     posts = draft.posts
-    if (nameless := posts["author"] == REMOVED[0]).any():
+    if posts["author"].count() and (nameless := posts["author"] == REMOVED[0]).any():
         posts = posts.with_columns(posts["author"].set(nameless, None))
-    if posts["text"].str.starts_with("[").any() and (removed := posts["text"].is_in(REMOVED)).any():
+    if (removed := posts["text"].is_in(REMOVED)).any():
         posts, draft.origins = posts.filter(~removed), list(compress(draft.origins, ~removed))
         draft.skipped += int(removed.sum())
     draft.posts = posts

@@ -87,10 +87,10 @@ def _from(start: int, blocks: Blocks) -> Blocks:
 def _read_lines(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
     first = 1
     for block in whole_lines(blocks):
-        lines = block.splitlines() if b"\r" in block else block.removesuffix(b"\n").split(b"\n")  # Quicker.
+        lines = block.splitlines()
         numbers: Sequence[int] = range(first, first + len(lines))
         first += len(lines)
-        if not all(map(bytes.strip, lines)):
+        if not all(lines) or any(map(bytes.isspace, lines)):
             numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
             lines = list(filter(bytes.strip, lines))
         yield from _drafts(lines, numbers, f"{name}:", options)

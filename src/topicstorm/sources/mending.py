@@ -20,9 +20,11 @@ _DOUBLE_ENCODED = "[Â-ô][\x80-¿€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”
 
 
 def mend(texts: pl.Series) -> pl.Series:
-    if 2 * texts.str.starts_with("b").sum() > len(texts):
+    if 2 * sum(text.startswith(("b'", 'b"')) for text in texts.head(20).to_list()) > min(len(texts), 20):
         texts = _changed(texts, texts.str.contains(_BYTES_LITERAL), _from_bytes_literal)
-    rows = texts.str.contains(r"[\\<Â-ô]").arg_true()
+    # Each mark holds one of these bytes, which are many times quicker to look for than a pattern.
+    holding = (pl.first().cast(pl.Binary).bin.contains(byte) for byte in (b"\\", b"<", b"\xc3"))
+    rows = texts.to_frame().select(pl.any_horizontal(holding).arg_true()).to_series()
     some = texts.gather(rows)
     if not some.str.contains(f"{_JSON_MARK}|{_R_MARK}|{_DOUBLE_ENCODED}").any():
         return texts

@@ -267,8 +267,6 @@ def _overlaid(platform: Reader, own: Reader, named: dict[str, str]) -> Reader:
 
 
 def _strings(values: Sequence[object], field: str) -> pl.Series:
-    if values and values[0] is None and values.count(None) == len(values):
-        return pl.Series(dtype=pl.String).clear(len(values))
     try:
         return pl.Series(values, dtype=pl.String)
     except TypeError:
