@@ -169,6 +169,7 @@ def test_mutes_corrections_joins_and_hidings_show_everywhere(console, results):
 
     console.steer(kind="rename", target=kept.topic, value="Our own name")
     assert "Our own name" in exported() and "Our own name" in console.get("/export/report.html").text
+    assert "Our own name" in console.get("/brief.md").text
     if console.folder:
         page.goto(f"{(console.folder / 'report.html').as_uri()}#/default/topic/{kept.topic}")
         expect(page.locator("h1")).to_have_text("Our own name")

@@ -16,7 +16,7 @@ class Muting:
     """Judges words by mining's own rule, so a word goes in all of its forms, and with its hashtag."""
 
     def __init__(self, task: Task) -> None:
-        self._task = task
+        self.task = task
         self._words = {
             fold(entry): True for entry in task.muted
         }  # Whether each is muted, by its folded form.
@@ -25,7 +25,7 @@ class Muting:
         ] = {}  # Whether each word, phrase or name has a muted word, as it is spelled.
 
     def apply(self, windows: Sequence[Window]) -> list[Window]:
-        if not self._task.muted:
+        if not self.task.muted:
             return list(windows)
         texts = {text for window in windows for text in _texts(window)}
         self._judge(texts - self._texts.keys())
@@ -35,7 +35,7 @@ class Muting:
         spellings = {word for text in texts for word in text.split()}
         folded = {word: fold(word).rstrip(",") for word in spellings}
         if new := list({word.lstrip("#") for word in folded.values()} - self._words.keys()):
-            self._words |= zip(new, say_muted(self._task, new), strict=True)
+            self._words |= zip(new, say_muted(self.task, new), strict=True)
         muted = {word for word, key in folded.items() if self._words.get(key) or self._words[key.lstrip("#")]}
         self._texts |= {text: not muted.isdisjoint(text.split()) for text in texts}
 

@@ -41,7 +41,9 @@ class SteeredResults(Results):
             return None
         summary, editor = summary or self.stored.summary(), self._editor
         if editor is None or (editor.edits, editor.revision) != (edits, summary.revision):
-            editor = self._editor = _Editor(self.stored, edits, summary)
+            task = summary.task.replace(muted=edits.muted)
+            muting = editor.muting if editor and editor.muting.task == task else Muting(task)
+            editor = self._editor = _Editor(self.stored, edits, summary.revision, muting)
         return editor
 
     def summary(self) -> Summary:
@@ -74,8 +76,12 @@ class SteeredResults(Results):
         return self.stored.steering()
 
     def _windows(self, after: int | None) -> list[Window]:
-        windows = self.stored._windows(after)
-        return editor.windows(windows) if (editor := self._current()) else windows
+        editor, windows = self._current(), self.stored._windows(after)
+        if editor is None:
+            return windows
+        if after is None:
+            editor.note_volumes(windows)  # Or a joined story's trend would read them all again.
+        return editor.windows(windows)
 
     def _window(self, start: int) -> Window | None:
         window = self.stored._window(start)
@@ -99,10 +105,9 @@ def _uncorrected(posts: Posts) -> Posts:
 class _Editor:
     """Applies one set of edits to one revision of the results, and keeps what it has looked up for that."""
 
-    def __init__(self, stored: Results, edits: Edits, summary: Summary) -> None:
-        self.edits, self.revision = edits, summary.revision
+    def __init__(self, stored: Results, edits: Edits, revision: str, muting: Muting) -> None:
+        self.edits, self.revision, self.muting = edits, revision, muting
         self._stored = stored
-        self._muting = Muting(summary.task.replace(muted=edits.muted))
         self._lock = threading.Lock()
         self._corrections: dict[int, list[Correction]] = {}
         self._volumes: list[tuple[int, Volumes]] = []  # By the start of each mined window, oldest first.
@@ -117,7 +122,7 @@ class _Editor:
 
     def windows(self, windows: list[Window]) -> list[Window]:
         windows = [self._regrouped(self._corrected(window)) for window in windows]
-        return [renamed(window, self.edits.names) for window in self._muting.apply(windows)]
+        return [renamed(window, self.edits.names) for window in self.muting.apply(windows)]
 
     def posts(self, start: int, posts: Posts) -> Posts:
         if classes := self.edits.corrections.get(start):
@@ -153,11 +158,16 @@ class _Editor:
         is_joined = bool(joined_volumes(window, self.edits))
         return regrouped(window, self.edits, self._volumes_before(window.start) if is_joined else [])
 
-    def _volumes_before(self, start: int) -> list[Volumes]:
+    def note_volumes(self, windows: list[Window]) -> None:
+        """`windows` leave no gap after those that were noted before."""
         with self._lock:
             known = self._volumes
-            if not known or known[-1][0] < start:
-                later = self._stored.windows(known[-1][0] if known else None)
-                known += [(one.start, joined_volumes(one, self.edits)) for one in later if not one.thin]
-            end = bisect_left(known, start, key=lambda entry: entry[0])
-            return [volumes for _, volumes in known[max(end - SPAN, 0) : end]]
+            later = [one for one in windows if not one.thin and not (known and one.start <= known[-1][0])]
+            known += [(one.start, joined_volumes(one, self.edits)) for one in later]
+
+    def _volumes_before(self, start: int) -> list[Volumes]:
+        known = self._volumes
+        if not known or known[-1][0] < start:
+            self.note_volumes(self._stored.windows(known[-1][0] if known else None))
+        end = bisect_left(known, start, key=lambda entry: entry[0])
+        return [volumes for _, volumes in known[max(end - SPAN, 0) : end]]

@@ -108,7 +108,7 @@ function outlook(page, window, ranked) {
     signed(expected - topic.posts), direction(forecast.direction), ...(known ? [number(mean(soon(came)))] : []),
   ]);
   return card("Expected change", choice(page, "outlook", OUTLOOKS),
-    rows.length ? table(["Topic", ">Now", ">Expected", ">Change", "~Outlook", ...(known ? [">Happened"] : [])], rows)
+    rows.length ? table(["Topic", ">Now", ">Expected", known ? ">~Change" : ">Change", "~Outlook", ...(known ? [">Happened"] : [])], rows)
       : note(`No topic here is expected to ${isFalling ? "fall" : "grow"}.`), more,
     note(`All of a topic's posts in a window, on average over the ${SOON} after ${model.when(window)}.`,
       known > 0 && known < SOON && ` What happened is known for ${known} of them.`));
