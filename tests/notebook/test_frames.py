@@ -17,7 +17,8 @@ def test_frames_have_the_files_rows_with_names_and_times_in_the_zone(results):
         frame, lines = getattr(results, name)(), read_lines(results.path / f"{name}.jsonl")
         assert frame.schema["window"].time_zone == "Asia/Tokyo"
         assert frame["window"].to_list() == [datetime.fromisoformat(line["window"]) for line in lines]
-    topics = sorted(read_lines(results.path / "topics.jsonl")[::-1], key=lambda line: line["posts"])
+    latest_first = read_lines(results.path / "topics.jsonl")[::-1]
+    topics = sorted(latest_first, key=lambda line: line["posts"])
     names = {line["topic"]: line["name"] for line in topics}
     assert set(results.topics().select("topic", "name").rows()) == names.items()
     assert set(results.posts().drop_nulls("topic").select("topic", "topic_name").rows()) == names.items()

@@ -8,11 +8,11 @@ from typing import get_args
 import msgspec
 from msgspec import Struct
 
+from topicstorm.core.counting import Groups
 from topicstorm.engine.steering import Action, edits_of, steered
 from topicstorm.results import (
     Confusion,
     Event,
-    Groups,
     Rejection,
     Summary,
     Surge,
