@@ -60,6 +60,12 @@ def test_a_run_s_own_column_names_and_zone_serve_on_another_day(posts, tmp_path)
         assert annotated["topic"].to_list() == results.posts()["topic"].reverse().to_list()
 
 
+def test_a_text_that_cleaning_changed_is_still_known(posts):
+    frame = posts[:300].select(pl.col("text") + " &amp; more")
+    annotated = topicstorm.run(frame).annotate(frame)
+    assert annotated["text"].equals(frame["text"]) and annotated["predicted"].to_list() == [False] * 300
+
+
 def test_new_posts_are_predicted_well_and_teach_nothing(results, posts):
     files = {path: path.read_bytes() for path in results.path.iterdir()}
     new = posts[TODAY:]

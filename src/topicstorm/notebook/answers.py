@@ -35,10 +35,8 @@ class Answerer:
         for posts in _numbered(batches):
             times = posts["time"]
             starts = pl.Series(window_starts(self._task, times.fill_null(0).to_numpy()))
-            cleaned = clean_posts(self._task, posts.select(*READ, window=starts.set(times.is_null(), None)))
-            posts = cleaned.with_columns(posts["row"])
-            found = self._recall(posts)
-            new = posts.join(found, "row", "anti", maintain_order="left")
+            posts = posts.with_columns(window=starts.set(times.is_null(), None))
+            found, new = self._part(posts)
             predicted = self._predictor.predict(new).hstack(new.select("window", "row"))
             answers = pl.concat(
                 [found.with_columns(predicted=False), predicted.with_columns(predicted=True)], how="diagonal"
@@ -48,6 +46,17 @@ class Answerer:
                 created_at=as_time(self._task, pl.col("time")),
             )
             yield with_names(answers, self._windows).select("row", "id", "created_at", "text", *COLUMNS)
+
+    def _part(self, posts: Posts) -> tuple[pl.DataFrame, Posts]:
+        """The stored answers of those that were seen, and the others, cleaned.
+
+        A text is stored as its cleaner left it. Few are changed, so most are found without being cleaned.
+        """
+        found = self._recall(posts)
+        rest = posts.join(found, "row", "anti", maintain_order="left")
+        cleaned = clean_posts(self._task, rest.drop("row")).with_columns(rest["row"])
+        changed = self._recall(cleaned.filter(cleaned["text"] != rest["text"]))
+        return pl.concat([found, changed]), cleaned.join(changed, "row", "anti", maintain_order="left")
 
     def _recall(self, posts: Posts) -> pl.DataFrame:
         """The `row` and the stored answers of each post that a closed window holds."""

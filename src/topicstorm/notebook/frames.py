@@ -1,13 +1,14 @@
 """Results as Polars frames, with names beside the ids and times in the task's zone."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
 import polars as pl
 
 from topicstorm.posts import Posts, group_columns
-from topicstorm.results import Topic, Window
+from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.text.tokens import fold
 
@@ -156,10 +157,10 @@ def _are_about(windows: list[Window], about: str) -> list[bool]:
         return by_id
     terms = fold(about).replace("#", " ").split()
     starts = [re.compile(rf"\b{re.escape(term)}") for term in terms]
-
-    def says(topic: Topic) -> bool:
-        """A hashtag's words are run together, so a term may start anywhere in one."""
+    # A story counts if it says them for most of its posts. A great subject turns up once in many others.
+    votes = Counter[str]()
+    for topic in topics:
         words, hashtags = fold(" ".join([topic.name, *topic.words])), " ".join(topic.hashtags)
-        return all(start.search(words) or term in hashtags for term, start in zip(terms, starts, strict=True))
-
-    return list(map(says, topics))
+        says = all(start.search(words) or term in hashtags for term, start in zip(terms, starts, strict=True))
+        votes[topic.topic] += topic.posts if says else -topic.posts
+    return [votes[topic.topic] > 0 for topic in topics]
