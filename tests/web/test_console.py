@@ -1,6 +1,7 @@
 """The console in Chromium, on a folder."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -37,7 +38,7 @@ def test_surges_gaps_and_thin_windows_are_shown(page, url, written):
 def test_only_notable_changes_are_shown_by_rank_with_evidence_theme_and_headline(page, tmp_path):
     write_told(tmp_path)
     with served("serve", tmp_path) as url:
-        page.goto(url)
+        page.goto(f"{url}/#/default/changes")
         latest = page.locator(".card", has=page.locator("article.change")).first
         expect(latest.locator(".evidence")).to_have_text(
             [
@@ -80,6 +81,8 @@ def test_no_view_overflows_a_phone(page, url):
     page.goto(url)
     for name in (
         "Flow",
+        "Brief",
+        "Compare",
         "Topics",
         "Trends",
         "Relations",
@@ -91,6 +94,24 @@ def test_no_view_overflows_a_phone(page, url):
     ):
         open_tab(page, name)
         assert page.evaluate("document.documentElement.scrollWidth") <= 390, name
+
+
+def test_long_names_push_no_button_off_a_phone(page, written, tmp_path):
+    long = "W" * 150
+    with served("serve", shutil.copytree(written, tmp_path / "out")) as url:
+        for action in (
+            {"kind": "rename", "target": "t1", "value": long},
+            {"kind": "accept", "target": long[:100], "value": long},
+        ):
+            assert page.request.post(f"{url}/api/tasks/default/steering", data=action).ok
+        page.set_viewport_size({"width": 390, "height": 800})
+        for view in ("brief", "topic/t1", "topics?by=stories", "compare", "trends", "classes", "steering"):
+            page.goto(f"{url}/#/default/{view}")
+            expect(page.locator("main")).to_have_attribute("data-address", f"#/default/{view}")
+            edges = "all => all.map((one) => one.getBoundingClientRect().right)"
+            assert max(page.locator("html, button, select, input").evaluate_all(edges)) <= 390, view
+            assert page.evaluate("document.documentElement.scrollWidth") <= 390, view
+        page.goto("about:blank")
 
 
 def test_the_report_is_the_console_in_one_file(page, written):
@@ -125,7 +146,7 @@ def test_another_page_can_neither_read_nor_steer(page, url, written):
 
 def test_the_demo_moves(page):
     with served("demo", "--serve") as url:
-        page.goto(url)
+        page.goto(f"{url}/#/demo/changes")
         newest = page.locator("main .stack > section h2").first
         expect(page.locator("article.change").first).to_be_visible()
         expect(newest).not_to_have_text(newest.text_content())
@@ -134,8 +155,7 @@ def test_the_demo_moves(page):
 def test_a_live_view_keeps_the_readers_place_and_says_when_it_waits(page):
     page.set_viewport_size({"width": 1280, "height": 400})
     with served("demo", "--serve") as url:
-        page.goto(url)
-        open_tab(page, "What changed")
+        page.goto(f"{url}/#/demo/changes")
         titles = page.locator("main .columns > div > section h2")
         expect(titles).to_have_count(5)
         read = card(page, titles.last.text_content())

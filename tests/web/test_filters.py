@@ -12,6 +12,8 @@ from tests.support import records, topicstorm, write_lines
 from tests.web.conftest import served
 from tests.web.walks import card, open_tab
 from topicstorm import open_results
+from topicstorm.brief.compose import compose_brief
+from topicstorm.brief.markdown import as_markdown
 from topicstorm.ops.cluster.home import Ports
 from topicstorm.ops.cluster.local import LocalCluster
 
@@ -130,7 +132,7 @@ def test_a_topics_id_finds_its_posts_and_a_word_finds_stories_by_meaning(page, u
 
 
 def test_an_empty_view_says_why(page, url, posts):
-    for view in ("changes", "flow", "topics", "compare", "relations", "posts"):
+    for view in ("brief", "changes", "flow", "topics", "compare", "trends", "relations", "posts"):
         go(page, f"{url}/{view}?q=absent&class=sport")
         expect(page.locator(".empty")).to_contain_text("No post was found for “absent”, of the class sport.")
     go(page, f"{url}/flow?from=2030-01-01")
@@ -183,6 +185,21 @@ def test_back_returns_to_the_place_and_to_the_search(page, url):
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("")
     expect(page.locator(".tally")).to_be_empty()
+
+
+def test_the_first_page_is_the_brief_of_the_chosen_period(page, url, stored):
+    results = open_results(stored[0])
+    page.goto(url)
+    expect(card(page, "Brief")).to_contain_text(" ".join(compose_brief(results).lead))
+    page.get_by_role("link", name="Only 1 Jan, 07:00").click()
+    latest = compose_brief(results, results.span()[1])
+    expect(page.locator("h1")).to_have_text(latest.title)
+    expect(card(page, "Main stories").locator("a.topic bdi")).to_have_text([s.name for s in latest.stories])
+    with page.expect_download() as download:
+        page.get_by_role("button", name="Download").click()
+    assert download.value.path().read_text("utf-8") == as_markdown(latest)
+    page.get_by_label("Group", exact=True).select_option("region=south")
+    expect(page.locator("main")).to_contain_text("This is where the matching ones are")
 
 
 def test_a_theme_opens_into_its_stories(page, url, posts):

@@ -30,6 +30,11 @@ def open_topic(page, word):
 
 
 def walk_views(page):
+    open_tab(page, "Brief")
+    expect(card(page, "Main stories").locator("blockquote, p").first).to_be_visible()
+    open_tab(page, "Compare")
+    expect(page.locator("h1")).to_have_text("Compare")
+    open_tab(page, "What changed")
     for kind in ("Born", "Merged", "Split", "Ended"):
         page.get_by_role("link", name=kind, exact=True).click()
         expect(page.locator(f"article.change > .badge:not([data-kind={kind.lower()}])")).to_have_count(0)

@@ -14,6 +14,8 @@ from topicstorm.text.languages import ENGLISH, LANGUAGES, language_of, stemmer
 from topicstorm.text.tokens import fold
 from topicstorm.text.unspaced import split_scripts
 
+CLASS = pl.coalesce("corrected", "class").alias("class")  # An analyst's, or else the predicted one.
+
 # A phone types curly quotes. A phrase that is still being typed has no closing one.
 _TERM = re.compile(r'["“”„]([^"“”„]*)["“”„]?|([^\s"“”„]+)')
 _NOT_IN_A_WORD = r"[^\p{L}\p{M}\p{N}_]"
@@ -30,11 +32,11 @@ class Search:
     group: tuple[int, str] | None = None  # A place among the task's `by` columns, and the value there.
 
     def keep(self, posts: Posts) -> Posts:
-        """`posts` has a column `corrected`: the class that an analyst gave."""
+        """Of posts as steered results give them."""
         if self.topic is not None:
             posts = posts.filter(pl.col("topic") == self.topic)
         if self.label is not None:
-            posts = posts.filter(pl.coalesce("corrected", "class") == self.label)
+            posts = posts.filter(self.label == CLASS)
         if self.group is not None:
             place, value = self.group
             posts = posts.filter(pl.col("groups").list.get(place, null_on_oob=True) == value)

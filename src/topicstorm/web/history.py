@@ -11,11 +11,12 @@ import polars as pl
 from msgspec import Raw, convert, json
 
 from topicstorm.core.errors import UsageError
-from topicstorm.posts import STORED, Posts, group_columns
+from topicstorm.posts import Posts
 from topicstorm.results import Window
 from topicstorm.store.base import Results, without_texts
 from topicstorm.store.search import Search
 from topicstorm.store.steered import as_steered
+from topicstorm.web.counts import count_by_value, count_by_window
 from topicstorm.web.documents import Matches, Post, PostCounts, PostPage, WindowMatches, outline_of
 from topicstorm.web.meaning import nearest_stories
 
@@ -24,7 +25,6 @@ CACHED_POST_BYTES = 400_000_000  # About a million posts.
 CACHED_SEARCHES = 8
 BATCH_POSTS = 200_000
 DESCRIBING_WORDS = 8
-LISTED_VALUES = 8
 
 Period = tuple[int | None, int | None]  # The starts of its first and last windows.
 
@@ -90,7 +90,7 @@ class History:
                 del self._counts[next(iter(self._counts))]
         uncounted = [entry for entry in entries if entry.start not in counted]
         for starts, posts in self._matching(search, uncounted):
-            counted |= _count(posts, starts)
+            counted |= count_by_window(posts, starts)
         descriptions = {topic: words for entry in entries for topic, words in entry.topics.items()}
         return Matches(
             windows=[counted[entry.start] for entry in entries if counted[entry.start].posts],
@@ -98,17 +98,8 @@ class History:
         )
 
     def break_down(self, search: Search, period: Period) -> PostCounts:
-        by = self.results.summary().task.by
-        columns = [pl.coalesce("corrected", "class").alias("class"), "author", "groups"]
-        found = (posts.select(columns) for _, posts in self._matching(search, self._within(search, period)))
-        posts = pl.concat([STORED.to_frame().select("class", "author", "groups"), *found])
-        return PostCounts(
-            posts=len(posts),
-            classes=_commonest(posts["class"]),
-            groups={values.name: _commonest(values) for values in posts.select(group_columns(by))},
-            top_authors=_commonest(posts["author"]),
-            authors=posts["author"].drop_nulls().n_unique(),
-        )
+        batches = (posts for _, posts in self._matching(search, self._within(search, period)))
+        return count_by_value(batches, self.results.summary().task.by)
 
     def _matching(self, search: Search, entries: list[Entry]) -> Iterator[tuple[list[int], Posts]]:
         """Some windows at a time: their starts, and their posts that match."""
@@ -151,23 +142,6 @@ def _batches(entries: Iterable[Entry]) -> Iterator[list[int]]:
             starts, posts = [], 0
     if starts:
         yield starts
-
-
-def _count(posts: Posts, starts: list[int]) -> dict[int, WindowMatches]:
-    counts = {start: WindowMatches(window=datetime.fromtimestamp(start, UTC)) for start in starts}
-    sizes = posts.group_by("window", "topic", pl.coalesce("corrected", "class")).len()
-    for start, topic, label, size in sizes.iter_rows():
-        found = counts[start]
-        found.posts += size
-        for totals, key in ((found.topics, topic), (found.classes, label)):
-            if key is not None:
-                totals[key] = totals.get(key, 0) + size
-    return counts
-
-
-def _commonest(values: pl.Series) -> list[tuple[str, int]]:
-    counts = values.drop_nulls().rename("value").value_counts()
-    return counts.sort("count", "value", descending=[True, False]).head(LISTED_VALUES).rows()
 
 
 def _post(row: dict[str, object]) -> Post:

@@ -52,7 +52,7 @@ export async function changes(page) {
   const groups = await Promise.all(shown.map((window) => group(page, window, ranked(changesOf(window).filter(keeps), weight))));
   return lacking(page) ?? h("div.columns", {},
     h("div.stack", {}, h("div.row.spread", {}, h("h1", {}, "What changed"), choice(page, "kind", KINDS)), groups, !shown.length && noMatch(page, wanted === "all" ? "notable change" : "change of this kind"), more),
-    h("aside.stack", {}, now(page, mined[0]), open(model), mined.length > 5 && greatest(page, mined, keeps, weight)));
+    h("aside.stack", {}, largestTopics(page, mined[0]), open(model), mined.length > 5 && greatest(page, mined, keeps, weight)));
 }
 
 async function group(page, window, found) {
@@ -74,20 +74,20 @@ async function item({ model, selection }, window, one) {
   const end = model.windows.indexOf(window) + 1;
   const { surge } = one;
   const evidence = one.evidence?.text ?? (surge && `${number(surge.observed)} distinct ${surge.measure}, where ${number(surge.baseline)} were expected`);
-  const [fresh, theme] = [model.unmuted(surge?.words ?? []), model.theme(main, holder)];
+  const [fresh, theme] = [surge?.words ?? [], model.theme(main, holder)];
   return h("article.change", {},
     changeBadge(one),
     h("div.grow", {},
       lineage(model, window, one),
       theme && h("small.theme", {}, "In ", text(theme)),
       evidence && h("div.evidence", {}, selection.isNarrowed && "In the whole story: ", evidence, fresh.length > 0 && [" · New: ", text(fresh.join(", "))]),
-      topics.length === 1 && wordLine(model, main), examples.map(quote)),
+      topics.length === 1 && wordLine(main), examples.map(quote)),
     h("div.figure", {}, h("strong", {}, estimate(holder, posts)),
       h("small", {}, one.to.length ? `${percent(posts / selection.posts(window))} of the window${selection.isNarrowed ? "'s matches" : ""}` : "in its last window"),
       sparkline(model, main.topic, model.windows.slice(Math.max(0, end - 20), end), 100, selection.postsOf(main.topic))));
 }
 
-function now({ model, selection }, window) {
+export function largestTopics({ model, selection }, window) {
   const topics = largest(window.topics.filter((topic) => selection.matches(topic)), selection.posts).slice(0, 10);
   return card("Largest topics", h("small", {}, model.when(window), ", and the change in share"), !topics.length && note("No topic of this window has a matching post."), topics.map((topic) => {
     const was = window.before?.byId.get(topic.topic);

@@ -24,6 +24,7 @@ export function classes(page) {
   const classified = sum(Object.values(figures.volumes));
   const judged = judge(page);
   return h("div.stack", {},
+    page.selection.isNarrowed && note("Accuracy and confusion are of all labelled posts, whether or not they match."),
     stats(
       ["Classified", percent(classified / (classified + figures.unclassified)), `${count(classified, "post")} in all`],
       ["Accuracy", percent(judged.accuracy, 1), figures.labelled ? judged.scope : "no post has a label"],
@@ -65,8 +66,8 @@ function judge({ model, selection }) {
 }
 
 function overTime(page) {
-  const { model, selection: { windows, label: only } } = page;
-  const posts = (window, label) => own(window.classes, label) ?? 0;
+  const { model, selection, selection: { windows, label: only } } = page;
+  const posts = (window, label) => own(selection.classes(window), label) ?? 0;
   const ranked = largest(only ? [only] : model.labels, (label) => own(model.summary.classes.volumes, label) ?? 0);
   const isShare = showsShare(page);
   const trace = (name, colour, value) => volumes(model, windows, (window) => value(window) / (isShare ? window.posts : 1), colour, name);
@@ -79,7 +80,7 @@ function overTime(page) {
 
 function totals(page) {
   const { model, selection } = page;
-  const counted = model.labels.map((label) => [label, sum(selection.windows, (window) => own(window.classes, label) ?? 0)]);
+  const counted = model.labels.map((label) => [label, sum(selection.windows, (window) => own(selection.classes(window), label) ?? 0)]);
   const [shown, more] = some(page, "volumes", largest(counted.filter(([, posts]) => posts), ([, posts]) => posts), 8, 50);
   const all = sum(counted, ([, posts]) => posts);
   return card("Posts by class", h("small", {}, "In this time"), shown.map(([label, posts]) => h("div.rank", {},
@@ -112,7 +113,7 @@ function drifts({ drifts: all }) {
 
 function hashtags(page, figures) {
   const { model: { status }, selection } = page;
-  const wanted = ({ hashtag, class: label }) => [label, undefined].includes(selection.label) && selection.terms.every((term) => `#${hashtag}`.includes(term));
+  const wanted = ({ hashtag, class: label }) => [label, undefined].includes(selection.label) && selection.terms.every((term) => [hashtag, `#${hashtag}`].includes(term));
   const [shown, more] = some(page, "hashtags", largest(figures.hybrid_hashtags.filter(wanted), (one) => one.correlation), 15, 100);
   const verdict = ({ hashtag, class: label }) => {
     if (status.rejected_hashtags.includes(hashtag)) return badge("ended", "rejected");

@@ -95,7 +95,7 @@ export function flow(page) {
 
   const names = h("div.lane-names", { style: { width: `${labels}px`, "padding-top": `${AXIS}px` } }, ordered.map((story) =>
     h(byTheme && !story.parts ? "div.nested" : "div", {
-      style: { height: `${story.height}px` }, title: story.name ?? model.name(story.peak.topic),
+      style: { height: `${story.height}px` }, title: story.name ?? story.peak.topic.name,
       onpointerenter: () => highlight(story), onpointerleave: () => highlight(),
     }, story.parts ? themeLink(page, story) : topicLink(model, story.peak.topic))));
   const share = sum(largest, ({ posts }) => posts) / selection.total;
@@ -176,7 +176,7 @@ function aboutLane({ model, selection }, story, { window, topic, posts }) {
   return [
     h("strong", {}, topic ? topicLink(model, topic) : text(story.name)),
     h("div", {}, `${model.when(window)} · ${estimate(window, posts)} · ${percent(posts / selection.posts(window))} `, happened.map(changeBadge)),
-    topic && wordLine(model, topic),
+    topic && wordLine(topic),
   ];
 }
 

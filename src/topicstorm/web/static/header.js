@@ -15,7 +15,7 @@ export function drawHeader({ views, view, model, overview, togglePause, isPaused
   if (key === drawn) return; // Or an open menu would close.
   drawn = key;
   const tab = (name, title, href) => h("a", { href, "aria-current": name === view && "page" }, title);
-  const onchange = (event) => (location.hash = `#/${event.target.value}/${Object.hasOwn(views, view) ? view : "changes"}`);
+  const onchange = (event) => (location.hash = `#/${event.target.value}/${Object.hasOwn(views, view) ? view : "brief"}`);
   const nav = h("nav", {}, model && Object.entries(views).map(([name, { title }]) => tab(name, title, link(name))),
     overview?.manages_tasks && tab("tasks", "Tasks", model ? link("tasks") : "#//tasks"));
   replace(byId("header"),

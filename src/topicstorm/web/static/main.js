@@ -1,5 +1,6 @@
 // Follows the address and the task, and draws the view that they call for.
 
+import { brief } from "./brief.js";
 import { changes } from "./changes.js";
 import { drawCharts, loadLibrary } from "./charts.js";
 import { classes } from "./classes.js";
@@ -12,7 +13,7 @@ import { drawHeader, drawState, followTheme } from "./header.js";
 import { health } from "./health.js";
 import { Model } from "./model.js";
 import { clearFilters, empty, field, note } from "./parts.js";
-import { focus, markPlace, markScroll } from "./place.js";
+import { focus, markScroll } from "./place.js";
 import { posts } from "./posts.js";
 import { relations } from "./relations.js";
 import { link, route } from "./route.js";
@@ -23,9 +24,11 @@ import { tasks } from "./tasks.js";
 import { topic } from "./topic.js";
 import { topics } from "./topics.js";
 import { trends } from "./trends.js";
+import { arrive, leave } from "./visits.js";
 
 // A view is drawn again when a window closes; one with a `pace` also that often, in ms, while its task runs.
 const TABS = {
+  brief: { title: "Brief", draw: brief },
   changes: { title: "What changed", draw: changes },
   flow: { title: "Flow", draw: flow },
   topics: { title: "Topics", draw: topics },
@@ -40,7 +43,6 @@ const TABS = {
 const TASKS = { title: "Tasks", draw: tasks, unfiltered: true, pace: 2000 };
 const VIEWS = new Map([...Object.entries(TABS), ["topic", { title: "Topic", draw: topic }]]);
 const RETRY_MS = 1000;
-const KEPT_VISITS = 30;
 
 const main = byId("view");
 const path = () => location.hash.split("?")[0];
@@ -207,27 +209,13 @@ function keepUp() {
   }
 }
 
-// Each entry of the browser's history has a key, by which its memory and its place are kept.
-const visits = new Map();
-let visit;
-
-function arrive() {
-  if (!history.state) history.replaceState(Math.random(), "");
-  visit = history.state;
-  const known = visits.get(visit);
+addEventListener("hashchange", () => {
+  if (!returning) leave(main, memory);
+  const known = arrive();
   memory = known?.memory ?? (path() === shown.path ? memory : {});
   returning = known?.returning;
-}
-
-addEventListener("hashchange", () => {
-  const steps = [markPlace(main), markScroll(main)];
-  if (!returning) visits.set(visit, { memory, returning: () => steps.forEach((step) => step()) });
-  if (visits.size > KEPT_VISITS) visits.delete(visits.keys().next().value);
-  arrive();
   draw();
 });
-history.scrollRestoration = "manual";
-arrive();
 addEventListener("resize", () => shown.view && innerWidth !== shown.width && !isInUse() && draw());
 addEventListener("pointerdown", () => (isPressed = true));
 for (const type of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(type, () => (isPressed = false));

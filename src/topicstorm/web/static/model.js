@@ -1,6 +1,6 @@
 // One task's history as the views need it: windows, and each topic's story through them.
 
-import { fold, largest, moment, own, seconds, totals, useZone } from "./format.js";
+import { largest, moment, own, seconds, totals, useZone } from "./format.js";
 import { source } from "./source.js";
 
 export const PALETTE = [
@@ -22,7 +22,7 @@ export class Model {
   version = 0; // Counts the changes that call for drawing again.
   steered = 0; // Those of them that were not just another window.
   #details = new Map();
-  #matches = {};
+  #answers = new Map();
   #turn = Promise.resolve();
 
   constructor(task) {
@@ -57,7 +57,6 @@ export class Model {
       this.#details.clear();
     } else if (added.length || was.summary.state !== status.summary.state || !this.windows.length) this.version++;
     this.status = status;
-    this.muted = new Set(status.muted.map(fold).flatMap((word) => (word[0] === "#" ? [word] : [word, `#${word}`])));
     this.readings = [...this.readings.slice(-RATE_SAMPLES), { time: Date.now() / 1000, read: status.summary.read }];
   }
 
@@ -121,12 +120,12 @@ export class Model {
     return this.#details.get(window.start);
   }
 
-  /** How many posts of each window and topic match a search. */
-  async matches(search) {
-    const key = JSON.stringify([search, this.version]);
-    const found = this.#matches.key === key ? this.#matches.found : await source.matches(this.task, search);
-    this.#matches = { key, found };
-    return found;
+  /** The source's answer to a question such as "matches" or "brief". The last of each is kept until the results change. */
+  async ask(question, parameters) {
+    const [key, kept] = [JSON.stringify([parameters, this.version]), this.#answers.get(question)];
+    const answer = kept?.key === key ? kept.answer : await source[question](this.task, parameters);
+    this.#answers.set(question, { key, answer });
+    return answer;
   }
 
   /** "Now": the latest window with topics, though more posts may yet join it. */
@@ -146,15 +145,6 @@ export class Model {
   colour = (id) => PALETTE[this.#painted(id)?.shade] ?? "#8a93a3";
   when = (window, withYear) => moment(window.start, this.step, withYear);
   during = (windows) => [...new Set([windows[0], windows.at(-1)])].map((window) => this.when(window, false)).join(" – ");
-  unmuted = (words) => (this.muted.size ? words.filter((word) => !this.muted.has(fold(word))) : words);
-
-  /** What an analyst called the topic, or else the name that it had at this moment. */
-  name(topic) {
-    const renamed = own(this.status.names, topic.topic);
-    if (renamed || !this.muted.size) return renamed ?? topic.name;
-    const parts = topic.name.split(", ").map((part) => this.unmuted(part.split(" ")).join(" "));
-    return parts.filter(Boolean).join(", ") || this.unmuted(topic.words).slice(0, 3).join(", ") || topic.topic;
-  }
 
   /** The name of a topic's theme, if it has one. */
   theme = (topic, window) => window.themes.find(({ theme }) => theme === topic.theme)?.name;

@@ -54,11 +54,11 @@ export function some(page, key, items, first, step = first) {
 
 export function topicLink(model, topic, window, parameters) {
   const href = link(`topic/${topic.topic}`, { at: window && iso(window.start), ...parameters });
-  return h("a.topic", { href }, dot(model.colour(topic.topic)), text(model.name(topic)), h("small", {}, topic.topic));
+  return h("a.topic", { href }, dot(model.colour(topic.topic)), text(topic.name), h("small", {}, topic.topic));
 }
 
-export const wordLine = (model, topic, limit = 10) =>
-  h("div.words", {}, model.unmuted(topic.words).slice(0, limit).map((word) => [text(word), " "]));
+export const wordLine = (topic, limit = 10) =>
+  h("div.words", {}, topic.words.slice(0, limit).map((word) => [text(word), " "]));
 
 export const quote = (example) => h("blockquote", { dir: "auto" }, h("span", {}, example.text));
 

@@ -43,7 +43,7 @@ function graph({ model, width: room }, window, detail, pairs, sets) {
   const limit = Math.max(6, Math.min(18, Math.floor(width / 55)));
   const ids = [...new Set([...pairs.flatMap(({ topics }) => topics), ...sets.map(({ topic }) => topic)])];
   const topics = new Map(ids.slice(0, limit).map((id) => {
-    const name = [...model.name(window.byId.get(id))];
+    const name = [...window.byId.get(id).name];
     const label = name.length > 26 ? `${name.slice(0, 25).join("")}…` : name.join("");
     return [id, { id, label, width: 6.6 * label.length + 18, margin: 6 }];
   }));
@@ -53,11 +53,11 @@ function graph({ model, width: room }, window, detail, pairs, sets) {
     words.get(label).topics.add(topics.get(id));
   };
   for (const pair of pairs.filter((pair) => pair.topics.every((id) => topics.has(id)))) {
-    for (const word of model.unmuted(pair.words).slice(0, SHARED_WORDS)) pair.topics.forEach((id) => join(id, word));
+    for (const word of pair.words.slice(0, SHARED_WORDS)) pair.topics.forEach((id) => join(id, word));
   }
   const shared = new Set(words.keys());
   const own = [...topics.keys()].flatMap((id) => {
-    const labels = new Set(model.unmuted(detail.keyword_sets.filter(({ topic }) => topic === id).flatMap((set) => set.words)));
+    const labels = new Set(detail.keyword_sets.filter(({ topic }) => topic === id).flatMap((set) => set.words));
     // A word that two topics use without being related must not seem to join them.
     return [...labels].filter((label) => !shared.has(label)).slice(0, OWN_WORDS)
       .map((label) => ({ label, width: 6.3 * label.length, topics: new Set([topics.get(id)]) }));
@@ -76,7 +76,7 @@ function graph({ model, width: room }, window, detail, pairs, sets) {
       keywords.map((word) => svg("a", { href: link("topics", { q: word.label }) },
         svg("text", { class: isShared(word) ? "keyword shared" : "keyword", x: word.x, y: word.y }, word.label))),
       [...topics.values()].map(({ id, label, x, y, width }) => svg("a", { href: link(`topic/${id}`, { at: iso(window.start) }) },
-        svg("title", {}, model.name(window.byId.get(id))),
+        svg("title", {}, window.byId.get(id).name),
         svg("rect", { x: x - width / 2, y: y - 10, width, height: 20, rx: 10, stroke: model.colour(id), style: { "--colour": model.colour(id) } }),
         svg("text", { x, y }, label)))),
     ids.length > limit && note(`${limit} of ${count(ids.length, "topic")}, the most strongly related first. Search to see others.`));

@@ -5,7 +5,7 @@ const KEPT = ["q", "class", "group", "from", "to"]; // The filters, which follow
 export function route() {
   const [path, query] = location.hash.slice(2).split(/\?(.*)/s);
   const [task, view, item] = path.split("/");
-  return { task, view: view || "changes", item, parameters: Object.fromEntries(new URLSearchParams(query)) };
+  return { task, view: view || "brief", item, parameters: Object.fromEntries(new URLSearchParams(query)) };
 }
 
 function address(task, path, parameters) {

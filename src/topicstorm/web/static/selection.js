@@ -9,7 +9,7 @@ export class Selection {
 
   static async of(model, parameters) {
     const { q = "", class: label, group } = parameters;
-    const matches = q.trim() || group ? await model.matches({ q: q.slice(0, 200), class: label, group }) : null;
+    const matches = q.trim() || group ? await model.ask("matches", { q: q.slice(0, 200), class: label, group }) : null;
     return new Selection(model, parameters, matches);
   }
 

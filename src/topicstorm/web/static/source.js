@@ -69,8 +69,8 @@ class Server {
     }
   }
 
-  async download(task, file) {
-    const response = await this.request("GET", `tasks/${task}/export/${file}`);
+  async download(task, file, path = `export/${file}`) {
+    const response = await this.request("GET", `tasks/${task}/${path}`);
     const href = URL.createObjectURL(await response.blob());
     h("a", { href, download: `${task}-${file}` }).click();
     setTimeout(() => URL.revokeObjectURL(href), 60_000);

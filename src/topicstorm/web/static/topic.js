@@ -36,7 +36,7 @@ export async function topic(page) {
   const total = sum(inTime, ({ topic }) => selection.posts(topic));
 
   return h("div.stack", {},
-    h("div.row", {}, h("h1", {}, dot(model.colour(id)), text(model.name(shown))), h("small", {}, id),
+    h("div.row", {}, h("h1", {}, dot(model.colour(id)), text(shown.name)), h("small", {}, id),
       theme && h("small.theme", {}, "In ", h("a", { href: link("topics", { by: "themes", theme: shown.theme }) }, text(theme))),
       badge(isActive ? "running" : "ended", isActive ? "active" : "ended"), shown.flag && badge("partial", shown.flag), storyActions(page, shown)),
     shown.headline && h("div.whole.headline", {}, quote(shown.headline)),
@@ -78,8 +78,7 @@ function history(page, picked, whole, forecast) {
 }
 
 function vocabulary(page, window, topic, picker) {
-  const { model } = page;
-  const chips = (words, canMute = true) => h("div.chips", {}, model.unmuted(words).map((word) => h("span.chip", {},
+  const chips = (words, canMute = true) => h("div.chips", {}, words.map((word) => h("span.chip", {},
     h("a", { href: link("topics", { q: word }) }, text(word)),
     canMute && !word.includes(" ") && button("×", () => steer(page, { kind: "mute", target: word }), { title: "Mute", "aria-label": `Mute ${word}` }))));
   const voices = [`In all: ${estimate(window, topic.posts)}`, topic.texts != null && count(topic.texts, "distinct text"), topic.authors != null && count(topic.authors, "author")];

@@ -27,10 +27,10 @@ export function topics(page) {
       number(moments.length), model.when(moments[0].window, false), model.when(peak.window, false),
     ];
   };
-  const storyRow = (story) => row(h(byTheme ? "div.nested" : "div", {}, topicLink(model, story.peak.topic), wordLine(model, story.peak.topic)), story);
+  const storyRow = (story) => row(h(byTheme ? "div.nested" : "div", {}, topicLink(model, story.peak.topic), wordLine(story.peak.topic)), story);
   const themeRows = (theme) => {
     const isOpen = theme.id === parameters.theme;
-    const names = largest(theme.parts, ([, posts]) => posts).slice(0, 3).map(([id]) => model.name(model.stories.get(id).moments.at(-1).topic));
+    const names = largest(theme.parts, ([, posts]) => posts).slice(0, 3).map(([id]) => model.stories.get(id).moments.at(-1).topic.name);
     const title = h("div", {}, themeLink(page, theme), !isOpen && h("div.words", {}, text(names.join(" · "))));
     return [row(title, theme), ...(isOpen ? ordered(selection.stories(windows, theme.id)).map(storyRow) : [])];
   };

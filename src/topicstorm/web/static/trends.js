@@ -4,7 +4,7 @@ import { chart, date, ink, literal } from "./charts.js";
 import { h } from "./dom.js";
 import { activityTrace, direction, forecastTraces } from "./forecasts.js";
 import { change, count, decimal, largest, number, percent, stepped, sum } from "./format.js";
-import { card, choice, chosen, lacking, measureChoice, noMatch, note, pickWindow, showsShare, some, sparkline, table, topicLink } from "./parts.js";
+import { card, choice, chosen, lacking, leftOut, measureChoice, noMatch, note, pickWindow, showsShare, some, sparkline, table, topicLink } from "./parts.js";
 import { varied, vary } from "./route.js";
 
 const GROUPED_TOPICS = 6;
@@ -16,22 +16,24 @@ export async function trends(page) {
   const { model, selection } = page;
   if (lacking(page)) return lacking(page);
   const mined = selection.windows.filter((window) => window.topics.length);
-  const [window, picker] = pickWindow(page, mined, mined.findLast(({ partial }) => !partial));
+  const [window, picker] = pickWindow(page, mined, mined.findLast((one) => one.topics.some(selection.matches)));
   const detail = await model.detail(window);
   const topics = largest(detail.topics.filter((topic) => selection.matches(topic)), selection.posts);
   const past = mined.slice(0, mined.indexOf(window) + 1).slice(-PAST_WINDOWS);
   const ranked = foreseen(page, window, detail, topics);
   return h("div.stack", {},
     h("div.row.spread", {}, h("h1", {}, "Trends"), picker),
+    selection.isNarrowed && note("Forecasts, changes, trends and surges are of the whole stories that have a matching post."),
     ranked.length > 0 ? h("div.halves", {}, outlook(page, window, ranked), forecast(page, window, ranked, past)) : card("Forecast", null, unforeseen(window, detail)),
     grouped(page, past) || noMatch(page), activity(page, window, topics),
     h("div.halves", {}, directions(page, window, detail, topics, past), scores(detail)),
     surges(page));
 }
 
-function unforeseen(window, { forecasts }) {
+function unforeseen(window, { forecasts, isOutline }) {
+  if (isOutline) return leftOut();
   if (forecasts.length) return note(`The filters leave none of the ${count(forecasts.length, "topic")} with a forecast from this window.`);
-  return note(window.partial ? "No forecast is made from a partial window. Choose an earlier one." : "No forecast was made from this window.");
+  return note(window.partial ? "No forecast is made until posts reach the end of this window. Choose an earlier one." : "No forecast was made from this window.");
 }
 
 const mean = (values) => sum(values) / values.length;
@@ -44,7 +46,7 @@ function grouped(page, past) {
   const topics = selection.stories(windows).slice(0, GROUPED_TOPICS).map(({ peak }) => peak.topic);
   const value = (window, id) => (window.byId.has(id) ? selection.measure(window.byId.get(id), window, isShare) : 0);
   const traces = topics.map((topic) => ({
-    type: "bar", name: literal(model.name(topic)), marker: { color: model.colour(topic.topic) },
+    type: "bar", name: literal(topic.name), marker: { color: model.colour(topic.topic) },
     x: windows.map((window) => `${model.when(window, model.step > 20 * 86400).replace(", ", "<br>")}${window.partial ? " (partial)" : ""}`),
     y: windows.map((window) => value(window, topic.topic)),
   }));
@@ -60,7 +62,7 @@ function activity({ model }, window, all) {
     const top = Math.max(...topic.activity.map(Math.abs)) || 1;
     return {
       ...activityTrace(model, window, topic), y: topic.activity.map((value) => (0.9 * value) / top - index), customdata: topic.activity,
-      name: literal(model.name(topic)), hovertemplate: "%{customdata:.1f} σ",
+      name: literal(topic.name), hovertemplate: "%{customdata:.1f} σ",
     };
   });
   return topics.length > 0 && card("Activity through the window", null,
@@ -72,8 +74,8 @@ function directions(page, window, detail, topics, past) {
   const [shown, more] = some(page, "directions", topics, 12, 30);
   return card("Direction", null, table(["Topic", "~Lately", ">Posts", ">~Share", ">Change", "Trend"], shown.map((topic) => {
     const trend = detail.trends.find((one) => one.topic === topic.topic);
-    return [topicLink(model, topic, window), sparkline(model, topic.topic, past, 70), number(selection.posts(topic)),
-      percent(topic.posts / window.posts), change(trend?.change), trend && direction(trend.direction)];
+    return [topicLink(model, topic, window), sparkline(model, topic.topic, past, 70, selection.postsOf(topic.topic)), number(selection.posts(topic)),
+      percent(selection.measure(topic, window, true)), change(trend?.change), trend && direction(trend.direction)];
   })), more);
 }
 
