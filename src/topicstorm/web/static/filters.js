@@ -13,7 +13,7 @@ let typing, typed; // A timer, and the address that it led to.
 
 // It outlives each drawing, so that what is being typed stays.
 const search = h("input", {
-  type: "search", placeholder: 'Search words, a #hashtag or a "phrase"', "aria-label": "Search", maxlength: 200,
+  type: "search", placeholder: 'Search: word, #tag, "phrase"', "aria-label": "Search", maxlength: 200,
   oninput() {
     clearTimeout(typing);
     // Back undoes a whole search, and not each letter of it.

@@ -27,7 +27,7 @@ export function flow(page) {
   const { model, selection } = page;
   if (lacking(page)) return lacking(page);
   const width = page.width - 34;
-  const labels = Math.min(270, Math.round(width * 0.36));
+  const labels = Math.min(300, Math.round(width * 0.5));
   const { windows } = selection;
   const [byTheme, groupChoice] = grouping(page);
   const all = byTheme ? selection.themes() : selection.stories();

@@ -17,7 +17,7 @@ export class Model {
   status = null;
   windows = []; // Oldest first. Each has its `start`, its topics `byId`, and the mined window `before` it.
   stories = new Map(); // By topic id: its `shade`, its `posts`, and its `moments` as {window, topic}.
-  themes = new Map(); // By theme id: its latest `name`, and its `shade`.
+  themes = new Map(); // By theme id: its `shade`.
   readings = []; // Of the receipt, as {time, read}, since the page was opened.
   version = 0; // Counts the changes that call for drawing again.
   steered = 0; // Those of them that were not just another window.
@@ -79,7 +79,7 @@ export class Model {
       before: previous?.thin ? previous.before : previous,
     };
     this.windows.push(window);
-    for (const { theme, name } of window.themes) this.themes.set(theme, { shade: this.themes.size % PALETTE.length, ...this.themes.get(theme), name });
+    for (const { theme } of window.themes) if (!this.themes.has(theme)) this.themes.set(theme, { shade: this.themes.size % PALETTE.length });
     for (const topic of window.topics) {
       topic.start = window.start;
       if (!this.stories.has(topic.topic)) this.stories.set(topic.topic, { id: topic.topic, posts: 0, moments: [] });

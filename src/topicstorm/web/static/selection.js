@@ -72,7 +72,7 @@ export class Selection {
       for (const topic of window.topics) {
         if (!this.matches(topic)) continue;
         const [id, posts] = [themeOf(topic), this.posts(topic)];
-        if (!found.has(id)) found.set(id, { id, name: this.model.themes.get(id)?.name ?? "Other stories", posts: 0, moments: [], parts: new Map() });
+        if (!found.has(id)) found.set(id, { id, posts: 0, moments: [], parts: new Map() });
         const theme = found.get(id);
         if (theme.moments.at(-1)?.window !== window) theme.moments.push({ window, posts: 0 });
         const moment = theme.moments.at(-1);
@@ -82,6 +82,8 @@ export class Selection {
         if (!(theme.peak?.posts >= moment.posts)) theme.peak = moment;
       }
     }
+    // A theme's name follows its stories, so it goes by the one that it had at its height.
+    for (const theme of found.values()) theme.name = this.model.theme({ theme: theme.id }, theme.peak.window) ?? "Other stories";
     return largest(found.values(), ({ posts }) => posts);
   }
 }
