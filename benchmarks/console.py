@@ -54,6 +54,7 @@ def main() -> None:
         task = results.summary().task.name
         if options.redis:
             with RedisWriter(Redis.from_url(options.redis), task) as writer:
+                writer.save_summary(results.summary())
                 copy_results(results, writer)
             results = writer.results
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
