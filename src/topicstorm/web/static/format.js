@@ -56,10 +56,12 @@ export function stepped({ window_seconds: length, window_calendar: calendar }, s
   const shown = (time) => seconds(`${wall(time)}Z`);
   if (length <= 3600) return start + by * length;
   const date = new Date(shown(start) * 1000);
+  if (length % 86400 === 0) date.setUTCHours(0); // Some zones skip a midnight.
   if (calendar === "month") date.setUTCMonth(date.getUTCMonth() + (by * length) / (30 * 86400));
   const target = date.getTime() / 1000 + (calendar === "month" ? 0 : by * length);
   const guess = start + target - shown(start);
-  return guess + target - shown(guess);
+  const mended = guess + target - shown(guess);
+  return shown(mended) === target ? mended : Math.max(guess, mended);
 }
 
 export const sum = (items, value = (item) => item) => items.reduce((total, item) => total + value(item), 0);
