@@ -139,6 +139,8 @@ def test_an_archive_gives_its_posts_and_never_its_messages(read):
     secret = json.dumps({"messages": [{"sender_name": "Kim", "timestamp_ms": TIME, "content": "A secret"}]})
     members = {"posts/your_posts_1.json": json.dumps([FACEBOOK]), "messages/inbox/a/message_1.json": secret}
     assert read(zipped(members)).column("text") == [TEXT]
+    with pytest.raises(UsageError, match="holds no posts"):
+        read(zipped({"messages/inbox/a/message_1.json": secret}))
 
 
 def test_an_x_archive_has_its_long_posts_whole_and_once(read):

@@ -53,12 +53,17 @@ def test_a_title_stands_alone_but_never_joins_a_comment(read, save):
         {"created_at": "2024-01-01 00:00:00", "time_zone": "Eastern Time (US & Canada)"},
         {"local_time": "2024-01-01T04:00:00", "timestamp_utc": "1704067200", "user_created_at": "2012-01-01"},
         {"Page Created": "2011-02-03 04:05:06", "Post Created": "2024-01-01 07:00:00 WIB"},
+        {"date": "2024-01-01", "time": "03:00:00", "ts": "1704067200"},
         {"time": "3 weeks ago", "time_parsed": "1704067200.0"},
     ],
     ids=str,
 )
 def test_the_posts_own_time_is_found(read, save, columns):
     assert read(save([["text", *columns], ["The ferry is late", *columns.values()]])).column("time") == [TIME]
+
+
+def test_an_epoch_number_wins_over_a_local_date_and_time(read):
+    assert read("date,time,at,text\n2024-01-01,03:00,1704067200,Late again\n").column("time") == [TIME]
 
 
 def test_the_option_that_a_refusal_names_works(read):
@@ -96,6 +101,7 @@ SAYINGS = {
     "cp1251": "Паром сегодня опаздывает, и пассажиры ждут на берегу",
     "cp1252": "A naïve £5 fare",
     "cp1254": "Vapur bugün yine gecikti, yolcular iskelede bekliyor çünkü hava çok soğuk ve yağışlı",
+    "iso8859-2": "Prom znów się spóźnia, a pasażerowie wciąż czekają na świeżą wiadomość i śpieszą się",
     "cp932": "フェリーは今日も遅れています",
     "gb18030": "渡轮今天又晚点了，乘客都在码头等着",
 }
@@ -109,6 +115,10 @@ def test_an_encoding_is_detected(read, encoding, monkeypatch):
     monkeypatch.setattr(containers, "BLOCK_BYTES", 1000)
     content = table([["id", "text"], *enumerate(["Only plain letters"] * 100 + texts)])
     assert read(content.encode(encoding)).column("text")[100:] == texts
+
+
+def test_english_with_one_curly_quote_is_western(read):
+    assert read(f"date,text\n{ISO},don’t go\n".encode("cp1252")).column("text") == ["don’t go"]
 
 
 def test_a_stray_byte_leaves_the_rest_of_utf8_alone(read):

@@ -28,7 +28,7 @@ _MARKS = {
     codecs.BOM_UTF16_BE: "utf-16",
 }
 _SAMPLE_BYTES = 200_000
-_WESTERN_MARGIN = 0.015  # A stray £ or ï fits many encodings as well as it does the commonest.
+_HEAD_START = 0.015  # A stray £ or ï fits many encodings. Windows' are the commonest, and 1252 above all.
 
 
 def blocks_of(stream: IO[bytes]) -> Blocks:
@@ -156,9 +156,13 @@ def _is_utf8(data: bytes, variant: str = "utf-8") -> bool:
 def _detect(sample: bytes) -> str:
     from chardet import EncodingEra, detect_all
 
-    found = detect_all(sample, True, encoding_era=EncodingEra.MODERN_WEB, compat_names=False)
+    # The old Mac encodings would take over English that has a curly quote.
+    eras = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO
+    found = detect_all(sample, True, encoding_era=eras, compat_names=False)
     fits = {guess["encoding"] or "cp1252": guess["confidence"] for guess in reversed(found)}
-    return max(fits, key=lambda name: fits[name] + _WESTERN_MARGIN * (name == "cp1252"))
+    return max(
+        fits, key=lambda name: fits[name] + _HEAD_START * ((name == "cp1252") + name.startswith("cp") / 2)
+    )
 
 
 def whole_lines(blocks: Iterable[bytes]) -> Blocks:

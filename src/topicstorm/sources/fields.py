@@ -16,7 +16,7 @@ _NAMES = {
     "time": "createdat createdutc timestamputc dateunixtime unixtimestamp timeparsed tweetcreated "
     "tweetcreatedat postcreated datetime timestamp created createdtime createtime createtimeiso createddate "
     "creationdate creationtimestamp takenat publishedat published publishdate postedat posted postdate "
-    "tweetdate tweettime tweetat reviewdate timestampms date time localtime at ts fecha datum дата 日時 日付 "
+    "tweetdate tweettime tweetat reviewdate timestampms ts date time localtime at fecha datum дата 日時 日付 "
     "时间 发布时间",
     "zone": "timezone tz utcoffset",
     "label": "label class classlabel category sentiment target polarity labels",

@@ -48,10 +48,10 @@ STDIN = "-"
 # What is read of an account's archive from X, Mastodon, Facebook or Instagram: never its private messages.
 _OWN_POSTS = re.compile(
     r"(?:.*/)?(?:data/(?:note-)?tweets?(?:-part\d+)?\.js|(?:outbox|your_posts\w*|group_posts_and_comments"
-    r"|(?:content|media)/(?:posts_\d+|reels|stories)|comments(?:_and_reactions)?/(?:post_)?comments(?:_\d+)?)\.json)"
+    r"|(?:content|media)/(?:posts_\d+|reels|stories)|comments_and_reactions/comments|post_comments_\d+)\.json)"
 )
 _LONG_TWEETS = re.compile(r"(?:.*[/:])?note-tweets?(?:-part\d+)?\.js")
-_NOT_POSTS = re.compile(r"(?i)(?:^|/)(?:[._]|readme|licen[cs]e)")
+_NOT_POSTS = re.compile(r"(?i)(?:^|/)(?:[._]|readme|licen[cs]e|messages/\w+/)")
 _DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".txt"}
 _OTHER_FORMATS = re.compile(rb"(?i)%PDF-|\s*<(?:!doctype|html|\?xml)")
 

@@ -123,7 +123,7 @@ def parse_times(
 def whole_time(date: str | None, clock: object, zone: object) -> str | None:
     """A time whose time of day, or zone, may stand in a column of its own."""
     if date and isinstance(clock, str) and ":" not in (day := date.removesuffix(" 00:00:00")):
-        date = f"{day} {clock}"
+        date = date if re.match(r"\d{10}", day) else f"{day} {clock}"  # An epoch number is whole already.
     if date and zone is not None and (local := _LOCAL.fullmatch(date[:_LONGEST])) and local[2] not in _ZONES:
         if offset := _OFFSET.fullmatch(zone := str(zone).removesuffix(".0")):
             return f"{local[1]} {offset[1] or '+'}{offset[2]:0>2}{offset[3] or '00'}"
