@@ -111,4 +111,5 @@ def test_no_function_word_leads_a_topic_of_real_posts(language):
     leading = {word.lower() for topic in window.topics for word in topic.words[:5]}
     short = {word for word in stopwordsiso.stopwords(language) if len(word) <= 3} - {"fin", "mal"}  # Nouns.
     assert len(window.topics) >= 5 and not leading & short
-    assert not any("HIRAGANA" in unicodedata.name(word[0]) for word in leading)
+    stems = {word.removeprefix("お") or word for word in leading}  # The honorific of a noun, as in お腹.
+    assert not any("HIRAGANA" in unicodedata.name(stem[0]) for stem in stems)
