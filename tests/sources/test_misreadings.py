@@ -66,6 +66,10 @@ def test_an_epoch_number_wins_over_a_local_date_and_time(read):
     assert read("date,time,at,text\n2024-01-01,03:00,1704067200,Late again\n").column("time") == [TIME]
 
 
+def test_an_epoch_number_may_have_a_point(read):
+    assert read("timestamp,created,body\n2024-01-01 02:00,1704067200.0,Late again\n").column("time") == [TIME]
+
+
 def test_the_option_that_a_refusal_names_works(read):
     content = "date,text\n2024-01-01 01:00:00 W. Europe Standard Time,The ferry is late\n"
     with pytest.raises(UsageError, match="--timezone"):
@@ -133,6 +137,7 @@ def test_a_stray_byte_leaves_the_rest_of_utf8_alone(read):
         "Café's open\\n😀",
         "Caf<U+00E9>'s open\n<U+0001F600>",
         "Caf<c3><a9>'s open\n<ed><U+00A0><U+00BD><ed><U+00B8><U+0080>",
+        "Café's open\n😀<ed><U+00A0><U+00BD>",
         "Café's open\n😀".encode().decode("latin-1"),
         "Café's open\n😀".encode().decode("cp1252"),
     ],

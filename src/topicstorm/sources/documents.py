@@ -14,7 +14,8 @@ from topicstorm.sources.containers import Blocks, peek, whole_lines
 from topicstorm.sources.groups import PAGES
 from topicstorm.sources.limits import BATCH_RECORDS, BLOCK_BYTES, MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES
 from topicstorm.sources.options import ReadOptions
-from topicstorm.sources.records import draft_records, page_entries
+from topicstorm.sources.records import draft_records
+from topicstorm.sources.shapes import page_entries
 
 _ARRAY = re.compile(rb"\s*(?:window\.YTD\.[\w.]+\s*=\s*|```\w*\s+)?(?=\[\s*[{\"\]])")
 _OBJECT = re.compile(rb'\s*\{\s*"')

@@ -165,7 +165,7 @@ def _names_columns(first: Row, below: Sequence[Row], options: ReadOptions) -> bo
 
 
 def holds_times(cells: Row, *, epoch: bool = False) -> bool:
-    pattern = r"\d[-/:.]\d\d?[-/:.]\d|\d:\d\d|[A-Za-z]{3}.*\d{4}" + r"|^1\d{9}(?:\d{3})?$" * epoch
+    pattern = r"\d[-/:.]\d\d?[-/:.]\d|\d:\d\d|[A-Za-z]{3}.*\d{4}" + r"|^1\d{9}(?:\d{3}|\.\d+)?$" * epoch
     alike = [cell for cell in cells if len(cell) < 80 and re.search(pattern, cell)]
     if not alike or len(alike) < 0.8 * len(cells):
         return False

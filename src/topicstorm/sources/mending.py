@@ -58,7 +58,7 @@ def _from_json(escapes: re.Match[str]) -> str:
 def _from_r(escapes: re.Match[str]) -> str:
     """R writes a character as <U+20AC>, and a byte as <ed>. An emoji's bytes may come in both ways."""
     text = "".join(chr(min(int(code, 16), 0x10FFFF)) for code in re.findall("[0-9A-Fa-f]+", escapes[0]))
-    return _from_double_encoding(text)
+    return re.sub("\xed[\xa0-\xbf][\x80-\xbf]", "", _from_double_encoding(text))  # Half of one may be left.
 
 
 def _from_double_encoding(text: str) -> str:
