@@ -11,7 +11,7 @@ from topicstorm.mining.profiles import Profiles
 from topicstorm.mining.scene import Scene
 from topicstorm.mining.vocabulary import HASHTAG_WEIGHT
 
-SAME_STORY = 0.5  # The likeness at which a group is a remembered story.
+SAME_STORY = 0.62  # The likeness at which a group is a remembered story.
 LENIENT = 0.5  # The closeness that joins a group which has been there all along, or two that burst together.
 
 

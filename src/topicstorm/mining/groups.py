@@ -15,8 +15,9 @@ from topicstorm.mining.scene import Scene
 from topicstorm.mining.space import assign
 
 # The graph's cost is the square of its texts. Later windows only have to show what is new.
-FIRST_GRAPH, LATER_GRAPH, SMALL_GRAPH = 6000, 2500, 1500
-WEAK_FIT = 0.35
+FIRST_GRAPH, LATER_GRAPH, POOLED_GRAPH, LEAST_GRAPH = 6000, 2500, 2000, 200
+STORY_TEXTS = 25
+WEAK_FIT = 0.45
 PASSES = 2
 BURST_TIMES, BURST_CHANCE = 3, 0.01
 STRANGERS = (
@@ -82,10 +83,11 @@ def find_groups(scene: Scene, wanted: int | None) -> Groups:
 
 
 def _graph_texts(scene: Scene) -> NDArray[np.intp]:
-    """The window's texts, and if they are few, those of the pool that no story has fitted well."""
-    texts = len(scene.posts)
-    if texts >= SMALL_GRAPH:
-        return np.arange(min(texts, LATER_GRAPH if scene.stories.live else FIRST_GRAPH))
+    """The window's texts and, if its stories have few each, those of the pool that none has fitted well."""
+    texts, live = len(scene.posts), scene.stories.live
+    wanted = max(min(STORY_TEXTS * live, 3 * texts, POOLED_GRAPH), LEAST_GRAPH)
+    if texts >= wanted:
+        return np.arange(min(texts, LATER_GRAPH if live else FIRST_GRAPH))
     fits = np.maximum(scene.pool.fits, scene.standing.own(scene.standing_fits)[texts:])
-    worst = np.argsort(fits, kind="stable")[: min(SMALL_GRAPH - texts, max(2 * texts, 200))]
+    worst = np.argsort(fits, kind="stable")[: wanted - texts]
     return np.append(np.arange(texts), texts + worst[fits[worst] < WEAK_FIT])

@@ -22,7 +22,7 @@ E_STEP_ROUNDS = 2
 # So neither one large window nor a long chain of small steps can make it into another story.
 WINDOW_WEIGHT, SETTLING = 50, 1
 TYPICAL_SHARE, STRAYS = 0.25, 3
-REMNANT, LEAST_SHARE = 0.03, 0.001
+REMNANT, SLIVER = 0.03, 0.001
 FEW = 15
 RETURNING = 3
 
@@ -77,7 +77,7 @@ def _roll_call(scene: Scene, cast: Cast, fits: Floats) -> tuple[Mask, Mask]:
     typical = typical_texts(members, members.own(fits), cast.cohesion).among(scene.now).sizes
     before = members.among(scene.before)
     expected = before.sizes * len(scene.posts) / max(len(before.labels), 1)
-    least = np.clip(np.maximum(REMNANT * expected, LEAST_SHARE * len(scene.posts)), 1, STRAYS)
+    least = np.clip(np.maximum(REMNANT * expected, SLIVER * len(scene.posts)), 1, STRAYS)
     is_told = typical >= np.maximum(TYPICAL_SHARE * (drawn - STRAYS), least)
     is_live = np.array([bool(one.sources) for one in cast.candidates], bool)
     was_doubted = np.array([scene.stories.doubted[one.sources].all() for one in cast.candidates], bool)

@@ -15,7 +15,7 @@ from topicstorm.posts import KIND_MASK, WORD
 from topicstorm.text.vectors import word_vectors
 
 UNIT = 256  # The length of a rounded vector.
-LENGTH_POWER = 0.7  # Of a word's vector. Under 1, one long rare word does not drown the others.
+LENGTH_POWER = 0.6  # Of a word's vector. Under 1, one long rare word does not drown the others.
 
 Meanings = NDArray[np.int8]
 

@@ -31,7 +31,7 @@ from topicstorm.settings import Task
 from topicstorm.text.encoder import load_encoder
 
 SETTLED = 100  # With so many texts in the pool, the stream has a background.
-WORD_SHARE = 0.5  # Of a likeness. The rest is meaning.
+WORD_SHARE = 0.45  # Of a likeness. The rest is meaning.
 ENCODED_WORD_SHARE, ENCODER_SHARE = 0.25, 0.75  # The second is of the meaning.
 
 

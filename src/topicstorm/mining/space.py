@@ -24,8 +24,8 @@ from topicstorm.mining.profiles import Profiles
 # A text belongs to a topic only if it fits this well, and by this share of how well the topic's texts do.
 LEAST_FIT, LEAST_SHARE = 0.14, 0.33
 # Where a text's nearest neighbours tell a story, this is added to its fit, and this share of that is enough.
-HINT, HINTED_SHARE = 0.15, 0.5
-LEAST_COHESION = 0.02  # A set of unrelated texts has none, and would seem like any other.
+HINT, HINTED_SHARE = 0.1, 0.5
+LEAST_COMMON = 0.02  # A set of unrelated texts has none, and would seem like any other.
 MATCHING_WORDS = 0.7  # The weight of words in whether two sets tell one story. Stories of a kind mean alike.
 
 
@@ -132,7 +132,7 @@ def common_length(squares: Floats, apart: Floats, sizes: Floats) -> Floats:
     `squares` is its squared length, and `apart` the sum of the vectors' own.
     """
     common = (squares - apart) * sizes / np.maximum(sizes - 1, 1)
-    return np.asarray(np.sqrt(np.maximum(common, LEAST_COHESION * np.abs(apart) * sizes)) + 1e-6)
+    return np.asarray(np.sqrt(np.maximum(common, LEAST_COMMON * np.abs(apart) * sizes)) + 1e-6)
 
 
 def assign(fits: Floats, cohesion: Floats, hints: Labels | None = None) -> Clusters:

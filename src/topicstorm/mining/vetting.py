@@ -8,10 +8,10 @@ from topicstorm.mining.matrix import TINY, Floats, Mask, row_numbers, with_value
 # Texts of random words fall into groups too, which keep up to 0.4 of their ties and save up to 1.2.
 OWN_TIES, SAVING = 0.5, 1.4
 PRIOR_TEXTS = 10  # A group's word rates are drawn towards the stream's, as by this many ordinary texts.
-LEAD = 0.3  # The share of its texts that use its commonest word of its own.
+LEAD = 0.25  # The share of its texts that use its commonest word of its own.
 LEAST_COHESION = 0.2
 LEAST_TEXTS = 5
-LEAST_WORTH = 3  # Its texts, times its cohesion beyond the least.
+LEAST_WORTH = 0.8  # Its texts times the cube of its cohesion: 7 texts at 0.5, or 30 at 0.3.
 EXPLAINED = 0.8  # The standing stories fit its texts by less than this share of its own fit.
 CRUMB = 0.35  # Of the median topic's size.
 
@@ -30,7 +30,7 @@ def are_new_stories(groups: Groups) -> Mask:
     if scene.stories.live:
         is_story = is_story & (texts >= LEAST_TEXTS)
         is_novel = groups.clusters.means(scene.standing_fits.max(axis=1)) < EXPLAINED * groups.cohesion
-        is_worthy = is_story & is_novel & (texts * (groups.cohesion - LEAST_COHESION) >= LEAST_WORTH)
+        is_worthy = is_story & is_novel & (texts * groups.cohesion**3 >= LEAST_WORTH)
     if is_worthy.any():
         is_worthy = is_worthy & (sizes >= CRUMB * np.median(np.append(sizes[is_worthy], scene.stories.sizes)))
     return np.asarray(is_worthy | is_story & groups.are_bursts)
