@@ -64,11 +64,14 @@ def weigh_surges(
 
 
 def rank_changes(window: Window) -> Window:
-    """By the strength of their evidence. Deaths come last, since what arrives is more often the news."""
+    """By how many posts have changed. Deaths come last, since what arrives is more often the news."""
+    sizes = {topic.topic: topic.posts for topic in window.topics}
 
     def order(change: Surge | Event) -> tuple[bool, float]:
-        is_death = isinstance(change, Event) and change.kind == "death"
-        return is_death, -change.evidence.strength if change.evidence else 0
+        moved = abs(change.evidence.now - change.evidence.before) if change.evidence else 0
+        if isinstance(change, Event) and change.kind in ("merge", "split"):
+            return False, -moved * sum(sizes[topic] for topic in change.targets)
+        return isinstance(change, Event) and change.kind == "death", -moved * window.posts
 
     for rank, change in enumerate(sorted(window.changes, key=order), 1):
         change.rank = rank

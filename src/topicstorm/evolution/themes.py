@@ -15,9 +15,9 @@ from topicstorm.mining.meanings import meaning_cosines
 from topicstorm.mining.model import TopicModel
 from topicstorm.results import Theme, Topic
 
-AKIN = 0.25  # The cosine of meanings at which stories share a theme.
+AKIN = 0.23  # The cosine of meanings at which stories share a theme.
 # A subject is a word in this share of the window's texts, and in this share of each of its stories'.
-FILLING, LEADING = 0.1, 0.5
+FILLING, LEADING, EVERYWHERE = 0.08, 0.45, 0.9
 GATHERED = 0.65  # Its stories hold this share of its uses.
 NAME_PARTS = 3
 
@@ -104,7 +104,7 @@ def _stands_out(model: TopicModel, share: float, led: list[tuple[int, float]]) -
     """A word that any post may use, such as the one that the stream was collected by, is no subject."""
     inside = sum(model.sizes[topic] for topic, _ in led) / model.texts
     uses = sum(model.sizes[topic] * rate for topic, rate in led) / model.texts
-    return bool(inside <= 1 - FILLING and uses >= max(GATHERED, (1 + inside) / 2) * share)
+    return bool(inside <= EVERYWHERE and uses >= max(GATHERED, (1 + inside) / 2) * share)
 
 
 def _gather(points: Floats, fixed: int) -> NDArray[np.intp]:

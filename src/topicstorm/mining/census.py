@@ -12,7 +12,8 @@ from topicstorm.mining.matrix import Clusters, Floats, Mask
 from topicstorm.mining.scene import Scene
 from topicstorm.mining.space import assign
 
-TYPICAL = 0.85  # A text is typical of a topic if it fits by this share of how well the topic's texts do.
+# A text is typical of a topic if it fits by this share of how well the topic's texts do, and by this much.
+TYPICAL, LEAST_TYPICAL = 0.85, 0.23
 BOTH = 0.4  # It tells two topics at once if it fits the second by this share of the first.
 
 Counts = NDArray[np.int64]
@@ -56,7 +57,7 @@ def take_census(scene: Scene, fits: Floats, cohesion: Floats) -> Census:
 
 
 def typical_texts(clusters: Clusters, fit: Floats, cohesion: Floats) -> Clusters:
-    return clusters.where(fit >= TYPICAL * np.append(cohesion, 0)[clusters.labels])
+    return clusters.where(fit >= np.append(np.maximum(TYPICAL * cohesion, LEAST_TYPICAL), 0)[clusters.labels])
 
 
 def chance_of_rise(before: ArrayLike, among: ArrayLike, now: ArrayLike, of: ArrayLike) -> NDArray[np.float64]:

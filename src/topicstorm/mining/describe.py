@@ -1,6 +1,7 @@
 """Topics as an analyst reads them."""
 
 from collections import Counter, defaultdict
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -47,7 +48,7 @@ def describe_topics(
         best_words, best_phrases = choose_words(words[place]), choose_phrases(phrases[place], words[place])
         described = Topic(
             topic=topic,
-            name=choose_name(best_words, best_phrases) or topic,
+            name=choose_name(*_staples(model, place, best_words, best_phrases)) or topic,
             words=[word.spelling for word in best_words.values()][: task.keywords],
             phrases=[phrase.spelling for phrase in best_phrases],
             hashtags=hashtags[place],
@@ -63,6 +64,17 @@ def describe_topics(
         risen = model.risen[place] if len(model.risen) else np.zeros(KEYWORDS, bool)
         new_words[topic] = [word.spelling for rank, word in best_words.items() if risen[rank]][:NEW_WORDS]
     return topics, new_words
+
+
+def _staples(
+    model: TopicModel, place: int, words: dict[int, Word], phrases: list[Phrase]
+) -> tuple[dict[int, Word], list[Phrase]]:
+    """A name lasts, so it is made of words that the story is sure to go on using, or of its best alone."""
+    if not len(model.staple):
+        return words, phrases
+    staples = {rank: word for rank, word in words.items() if model.staple[place, rank]}
+    lasting = [phrase for phrase in phrases if model.staple[place, phrase.ranks].all()]
+    return staples or dict(islice(words.items(), 1)), lasting
 
 
 def _hashtags(sample: Posts, assignment: Labels, muted: list[str]) -> dict[int, list[str]]:

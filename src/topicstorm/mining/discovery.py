@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from topicstorm.mining.groups import Groups
-from topicstorm.mining.joining import LEADING, are_rivals, as_clusters, has_own_lead, join, leading_terms
+from topicstorm.mining.joining import are_rivals, as_clusters, has_own_lead, join, leading_terms
 from topicstorm.mining.matrix import Clusters, Mask
 from topicstorm.mining.profiles import Profiles
 from topicstorm.mining.scene import Scene
@@ -46,13 +45,13 @@ def place_groups(groups: Groups) -> tuple[NDArray[np.intp], Clusters]:
 def _only_resemble(scene: Scene, bursts: Profiles) -> Mask:
     """For each burst and each remembered story: would the burst take the id of a story that it is not?
 
-    The Navy's birthday is no more of the story of birthdays, since it is led by a name that that story lacks.
+    It would if either is led by a name that the other lacks, as the Navy's birthday is among birthdays.
     """
     leads = np.union1d(leading_terms(bursts), leading_terms(scene.remembered))
     new, old = (side.rates[:, leads].toarray() for side in (bursts, scene.remembered))
     is_name = scene.salience[leads] >= HASHTAG_WEIGHT
-    share_a_name = csr_array(new[:, is_name] >= LEADING) @ (old[:, is_name] >= LEADING).T
-    return np.asarray(are_rivals(new, old) | has_own_lead(new[:, is_name], old[:, is_name]) & ~share_a_name)
+    new_names, old_names = new[:, is_name], old[:, is_name]
+    return are_rivals(new, old) | has_own_lead(new_names, old_names) | has_own_lead(old_names, new_names).T
 
 
 def match_groups(groups: Groups) -> NDArray[np.intp]:

@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from msgspec import Struct, field
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
 from topicstorm.mining.background import Background
 from topicstorm.mining.census import Census, take_census
@@ -17,6 +16,7 @@ from topicstorm.mining.matrix import (
     UNASSIGNED,
     Floats,
     Labels,
+    Mask,
     Terms,
     count_terms,
     distinct,
@@ -34,6 +34,7 @@ from topicstorm.text.vectors import DIMENSIONS
 CENTRE_TERMS = 300
 RISEN = 3  # Times its earlier share: a keyword that is newly said.
 OWN_POWER = 0.25  # Of the share of a word's uses that are the topic's. Every holiday is "happy".
+STAPLE = 0.15  # Of a story's texts, less a standard error.
 CHUNK = 4096  # Posts that are scored at once.
 
 
@@ -78,7 +79,9 @@ class TopicModel(Struct, frozen=True):
     descent: list[tuple[int, int]] | None = None
     census: Census = field(default_factory=Census)  # Of these topics,
     earlier_census: Census = field(default_factory=Census)  # and of the last window's.
-    risen: NDArray[np.bool_] = field(default_factory=lambda: np.zeros((0, 0), bool))  # For each keyword.
+    # For each keyword: is it newly said, and do enough of the story's texts use it for it to name the story?
+    risen: Mask = field(default_factory=lambda: np.zeros((0, 0), bool))
+    staple: Mask = field(default_factory=lambda: np.zeros((0, 0), bool))
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -136,6 +139,7 @@ def build_model(scene: Scene, told: Told) -> TopicModel:
     columns = find_terms(scene.vocabulary, vocabulary)
     spellings = spelled["word"].append(pl.Series([""])).gather(find_terms(own, vocabulary))
     terms = find_terms(scene.vocabulary, keywords.terms.ravel()).reshape(keywords.terms.shape)
+    uses = np.take_along_axis(told.centres.uses.toarray(), terms, axis=1)
     return TopicModel(
         vocabulary=vocabulary,
         aliases=scene.aliases,
@@ -156,6 +160,7 @@ def build_model(scene: Scene, told: Told) -> TopicModel:
         descent=told.descent,
         census=take_census(scene, told.fits, cohesion),
         earlier_census=take_census(scene, scene.standing_fits, scene.stories.cohesion[: scene.stories.live]),
+        staple=uses - np.sqrt(uses) >= np.maximum(STAPLE * told.centres.sizes[:, None], 1),
         risen=now[terms] * (scene.before.stop - texts) > RISEN * (before[terms] + 1) * texts,
     )
 

@@ -7,12 +7,13 @@ import numpy as np
 
 from topicstorm.mining.census import BOTH, chance_of_rise
 from topicstorm.mining.groups import Groups
+from topicstorm.mining.joining import has_own_lead, leading_terms
 from topicstorm.mining.matrix import Floats, Mask
 
 LEAST_TEXTS = 8
 PART = 0.3  # Of a story's cohesion.
 CHANCE = 1e-4
-LEAST_RISE = 0.35  # In the share of their texts that tell both.
+LEAST_RISE = 0.3  # In the share of their texts that tell both.
 
 
 class Regrouping(NamedTuple):
@@ -45,7 +46,10 @@ def _merges(groups: Groups, likeness: Floats) -> Iterator[Regrouping]:
     for group in np.flatnonzero(np.bincount(nearest + 1)[1:] > 1):
         stories = np.flatnonzero(nearest == group)
         pair = stories[np.argsort(-likeness[group, stories] * scene.stories.sizes[stories] ** 0.25)[:2]]
-        both, theirs = _tell_both(scene.standing_fits[:, pair]), np.isin(scene.standing.labels, pair)
+        both, theirs = (
+            _tell_both(scene.standing_fits[:, pair], scene.stories.cohesion[pair]),
+            np.isin(scene.standing.labels, pair),
+        )
         inside = scene.is_now & (groups.clusters.labels == group)
         holds_them = all(
             2 * np.count_nonzero(own & inside) + LEAST_TEXTS > np.count_nonzero(own & scene.is_now)
@@ -62,16 +66,23 @@ def _splits(groups: Groups, likeness: Floats, is_large: Mask) -> Iterator[Regrou
     nearest = np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
     for story in np.flatnonzero((np.bincount(nearest + 1, minlength=len(is_large) + 1)[1:] > 1) & is_large):
         parts = np.flatnonzero(nearest == story)
+        # A part's leading words were the whole's. One with a word of its own is a new story.
+        sets = groups.profiles.take(parts), scene.remembered.take(np.array([story]))
+        leads = leading_terms(sets[0])
+        parts = parts[~has_own_lead(*(some.rates[:, leads].toarray() for some in sets))[:, 0]]
+        if len(parts) < 2:
+            continue
         pair = parts[np.argsort(-sizes[parts], kind="stable")[:2]]
-        both, own = _tell_both(groups.fits[:, pair]), scene.standing.labels == story
+        both, own = _tell_both(groups.fits[:, pair], groups.cohesion[pair]), scene.standing.labels == story
         # Its own texts count too: any story can be cut in two parts whose best texts differ.
         now = scene.is_now & (own | np.isin(groups.clusters.labels, pair))
         if _is_commoner(both[scene.last][own[scene.last]], both[now]):
             yield Regrouping([int(story)], pair.tolist())
 
 
-def _tell_both(fits: Floats) -> Mask:
-    return np.asarray(fits.min(axis=1) >= BOTH * fits.max(axis=1))
+def _tell_both(fits: Floats, cohesion: Floats) -> Mask:
+    """A text that fits neither also fits both alike."""
+    return np.asarray((fits.min(axis=1) >= BOTH * fits.max(axis=1)) & (fits >= PART * cohesion).all(axis=1))
 
 
 def _is_commoner(marks: Mask, others: Mask) -> bool:

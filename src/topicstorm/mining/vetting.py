@@ -8,7 +8,8 @@ from topicstorm.mining.matrix import TINY, Floats, Mask, row_numbers, with_value
 # Texts of random words fall into groups too, which keep up to 0.4 of their ties and save up to 1.2.
 OWN_TIES, SAVING = 0.5, 1.4
 PRIOR_TEXTS = 10  # A group's word rates are drawn towards the stream's, as by this many ordinary texts.
-LEAD = 0.25  # The share of its texts that use its commonest word of its own.
+# The share of its texts that use its commonest word of its own. More is asked once there are stories.
+LEAD, LATER_LEAD = 0.25, 0.35
 LEAST_COHESION = 0.2
 LEAST_TEXTS = 5
 LEAST_WORTH = 0.8  # Its texts times the cube of its cohesion: 7 texts at 0.5, or 30 at 0.3.
@@ -23,12 +24,11 @@ def are_new_stories(groups: Groups) -> Mask:
     if not len(groups):
         return np.zeros(0, bool)
     scene, texts, sizes = groups.scene, groups.profiles.sizes, groups.won.among(groups.scene.now).sizes
+    leads = _leads(groups)
     is_apart = (_own_ties(groups) >= OWN_TIES) | (_savings(groups) >= SAVING)
-    is_worthy = is_story = (
-        is_apart & (_leads(groups) >= LEAD) & (groups.cohesion >= LEAST_COHESION) & (sizes > 1)
-    )
+    is_worthy = is_story = is_apart & (leads >= LEAD) & (groups.cohesion >= LEAST_COHESION) & (sizes > 1)
     if scene.stories.live:
-        is_story = is_story & (texts >= LEAST_TEXTS)
+        is_story = is_story & (texts >= LEAST_TEXTS) & (leads >= LATER_LEAD)
         is_novel = groups.clusters.means(scene.standing_fits.max(axis=1)) < EXPLAINED * groups.cohesion
         is_worthy = is_story & is_novel & (texts * groups.cohesion**3 >= LEAST_WORTH)
     if is_worthy.any():

@@ -31,7 +31,14 @@ def choose_words(words: dict[int, Word]) -> dict[int, Word]:
             kept[rank] = word
             plain.add(folded)
     unrepeated = {rank: word for rank, word in kept.items() if word.spelling.lower()[1:] not in plain}
-    return unrepeated or telling or words
+    dropped = [(rank, word.spelling.lower()) for rank, word in telling.items() if rank not in kept]
+
+    def place(rank: int) -> int:
+        """A hashtag stands where the best of the words that it replaces did."""
+        spelling = words[rank].spelling.lower()
+        return min([rank, *(other for other, word in dropped if spelling[0] == "#" and word in spelling)])
+
+    return {rank: words[rank] for rank in sorted(unrepeated, key=place)} or telling or words
 
 
 def choose_phrases(phrases: list[Phrase], words: dict[int, Word]) -> list[Phrase]:
