@@ -5,6 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 from urllib.parse import urlencode
@@ -12,6 +13,7 @@ from urllib.request import urlopen
 
 import pytest
 import yaml
+from kafka import TopicPartition
 
 import topicstorm
 from tests.cluster.fixtures import eventually
@@ -183,6 +185,20 @@ def test_a_live_producer_sends_all_that_it_took_before_a_signal_ends_it(make_sit
             assert producer.wait(60) == 0
             assert sum(broker.offsets().values()) == 200
         assert b"Sent 200 posts" in producer.stdout.read()
+
+
+def test_produce_sends_the_columns_that_tasks_break_down_by_and_no_other(make_site, tmp_path):
+    site, source = make_site(), tmp_path / "posts.csv"
+    source.write_text("text,desk,pin\nThe river is rising,north,1234\n")
+    tasks = Tasks(site.deployment.open_redis())
+    tasks.create(Task(name=site.name, by=["desk", "absent"]), topology=site.name)
+    site("produce", source)
+    tasks.delete(site.name)
+    with Broker(site.deployment) as broker, closing(broker.open_consumer()) as consumer:
+        consumer.assign([TopicPartition(broker.topic, partition) for partition in broker.partitions()])
+        [[record]] = eventually(lambda: consumer.poll(1000)).values()
+    sent = json.loads(record.value)
+    assert sent["groups"] == {"desk": "north", "absent": None} and "pin" not in sent
 
 
 def test_exports_during_a_backfill_are_whole_and_move_no_post(site, tmp_path):
