@@ -1,4 +1,4 @@
-"""How long the brief of a million posts takes, in a running program and as a command.
+"""The CPU time of the brief of a million posts, in a running program and as a command.
 
     python benchmarks/brief.py [DIR]
 
@@ -6,12 +6,12 @@ With no result folder, it makes one of 1,000 windows and a million generated pos
 """
 
 import json
+import os
 import random
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from itertools import islice
 from pathlib import Path
 
@@ -31,11 +31,12 @@ def generate(folder):
 
 
 def median_seconds(work):
+    """Of CPU time, with that of subprocesses."""
     times = []
     for _ in range(ROUNDS):
-        started = time.perf_counter()
+        started = sum(os.times()[:4])
         work()
-        times.append(time.perf_counter() - started)
+        times.append(sum(os.times()[:4]) - started)
     return statistics.median(times)
 
 

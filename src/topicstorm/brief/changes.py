@@ -32,11 +32,10 @@ def find_changes(task: Task, period: Period, before: Period) -> list[Change]:
     found = list(_growth(period, before))
     last = before.mined[-1] if before.mined else None
     for earlier, window in zip([last, *period.mined], period.mined, strict=False):
-        when = format_start(task, window.start)
         for change in window.changes:
             # Everything is born in the first window, which is no news without evidence.
             if earlier or change.evidence:
-                found += _told(change, earlier, window, when, period, before)
+                found += _told(change, earlier, window, format_start(task, window.start), period, before)
     largest: dict[tuple[Kind, str], Change] = {}
     for one in sorted(found, key=lambda one: -one.posts):
         largest.setdefault((one.kind, one.topic), one)

@@ -14,6 +14,7 @@ from topicstorm.brief.stories import Teller
 from topicstorm.brief.voices import find_copies
 from topicstorm.brief.wording import counted, listed, named, one_line, percent
 from topicstorm.core.errors import UsageError
+from topicstorm.core.process import without_collection
 from topicstorm.results import Summary
 from topicstorm.settings import DAY, MONTH, Task
 from topicstorm.sources.times import parse_time
@@ -55,6 +56,7 @@ def read_period(task: Task, first: str | None, last: str | None) -> tuple[int | 
     return start, end
 
 
+@without_collection()
 def compose_brief(results: Results, start: int | None = None, end: int | None = None) -> Brief:
     """Of the closed windows that start from `start` and before `end`, in seconds since the epoch.
 

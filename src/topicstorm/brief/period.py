@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from topicstorm.results import Topic, Window
 from topicstorm.settings import Task
@@ -17,7 +18,7 @@ class Life:
     topics: list[Topic] = field(default_factory=list)
     posts: int = 0
 
-    @property
+    @cached_property
     def peak(self) -> int:
         return max(range(len(self.topics)), key=lambda place: self.topics[place].posts)
 

@@ -14,6 +14,7 @@ from topicstorm.spans import format_start, window_index
 
 ARC_STEPS = 24
 WORDS = 7
+WORDED_WINDOWS = 50
 
 
 class Teller:
@@ -79,7 +80,7 @@ def _usual_words(life: Life) -> list[str]:
     """Those that rank highest in the windows where it has the most posts."""
     weights = Counter[str]()
     spellings: dict[str, str] = {}
-    for topic in life.topics:
+    for topic in sorted(life.topics, key=lambda topic: -topic.posts)[:WORDED_WINDOWS]:
         for rank, word in enumerate(topic.words, 2):
             weights[spellings.setdefault(word.casefold().removesuffix("s"), word)] += topic.posts * 60 // rank
     return [word for word, _ in weights.most_common(WORDS)]

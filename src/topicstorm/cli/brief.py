@@ -9,8 +9,10 @@ from typer import Argument, Option
 from topicstorm.cli.options import RedisOptions
 from topicstorm.cli.results import task_in_redis
 from topicstorm.core.errors import UsageError
+from topicstorm.core.process import without_collection
 
 
+@without_collection()
 def brief(
     source: RedisOptions,
     folder: Annotated[

@@ -1,7 +1,10 @@
 """How a process of ours uses the machine. A program that imports topicstorm is left as it is."""
 
+import gc
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # From malloc.h.
 
@@ -23,3 +26,15 @@ def reuse_memory() -> None:
         if tune := getattr(ctypes.CDLL(None), "mallopt", None):
             tune(_TRIM_THRESHOLD, 128 << 20)
             tune(_MMAP_THRESHOLD, 32 << 20)
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """For building many objects with no cycles, where the garbage collector would take most of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
