@@ -4,6 +4,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from topicstorm.core.counting import Groups
 from topicstorm.results import Example, Flag
 
 
@@ -35,6 +36,7 @@ class Story(Struct, kw_only=True):
     figures: str
     change: str  # Empty if nothing notable happened to it.
     headline: Example | None
+    groups: Groups
     leanings: list[Leaning]  # The clearest first.
     voices: str  # Who drives it. Empty where there is nothing to say.
     flag: Flag | None

@@ -9,7 +9,7 @@ from topicstorm.brief.chance import is_beyond_chance, rise_in_deviations
 from topicstorm.brief.document import Leaning
 from topicstorm.brief.period import Period
 from topicstorm.brief.wording import one_line, times
-from topicstorm.results import MAX_GROUPS, OTHER, Window
+from topicstorm.results import MAX_GROUPS, OTHER, Topic, Window
 
 LEAST_RATIO = 1.3
 
@@ -26,11 +26,11 @@ def leanings_in(period: Period) -> list[Leaning]:
     return [leaning for _, leaning in sorted(found, key=lambda one: -one[0])]
 
 
-def group_totals(windows: Sequence[Window]) -> dict[str, dict[str, int]]:
+def group_totals(holders: Sequence[Window] | Sequence[Topic]) -> dict[str, dict[str, int]]:
     """Largest first, and within the limit on a column's values."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for window in windows:
-        for column, values in window.groups.items():
+    for holder in holders:
+        for column, values in holder.groups.items():
             counts[column].update(values)
     totals = {}
     for column, values in counts.items():

@@ -78,7 +78,7 @@ def _story(story: Story, style: _Style, told: set[str]) -> str:
         return f"{name}: {style.text(story.figures)} See above."
     told.add(story.topic)
     words = f"Words: {', '.join(story.words)}." if story.words else ""
-    details = filter(None, [story.change, words, _whose(story.leanings), story.voices])
+    details = filter(None, [story.change, words, _whose(story), story.voices])
     first = f"{name}: {style.text(story.figures)} {_arc(story.arc)}".rstrip()
     lines = (style.detail.format(style.text(detail)) for detail in details)
     return "".join([first, *lines, _quote(story.headline, style)])
@@ -98,13 +98,17 @@ def _arc(posts: list[int]) -> str:
     return "".join(_BARS[(count * len(_BARS) - 1) // most] if count else "·" for count in posts)
 
 
-def _whose(leanings: list[Leaning]) -> str:
-    """The clearest for each column."""
-    firsts = {one.column: one for one in reversed(leanings)}
-    text = "; ".join(
-        f"{one.text} ({percent(one.share)} against {percent(one.others_share)})"
-        for _, one in sorted(firsts.items())
-    )
+def _whose(story: Story) -> str:
+    """For each column, its clearest leaning, or else its largest group."""
+    clauses = []
+    for column, values in story.groups.items():
+        if one := next((one for one in story.leanings if one.column == column), None):
+            clauses.append(f"{one.text} ({percent(one.share)} against {percent(one.others_share)})")
+        elif values:
+            value, posts = max(values.items(), key=lambda item: item[1])
+            share = percent(posts / max(story.posts, posts, 1))
+            clauses.append(one_line(f"no {column} stands out, and {share} of it is {value}"))
+    text = "; ".join(clauses)
     return f"{text[0].upper()}{text[1:]}." if text else ""
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from topicstorm.brief.changes import Change
 from topicstorm.brief.document import Leaning, Story
+from topicstorm.brief.leanings import group_totals
 from topicstorm.brief.period import Life, Period
 from topicstorm.brief.voices import describe_voices, flag_of
 from topicstorm.brief.wording import counted, one_line, percent, quoted
@@ -60,6 +61,7 @@ class Teller:
             figures=self._figures(topic, peak),
             change=" ".join(change.text for change in changes),
             headline=quoted(next(filter(None, candidates), None)),
+            groups=group_totals(life.topics) if is_present else {},
             leanings=self._leanings[topic],
             voices=describe_voices(life, flag),
             flag=flag,
