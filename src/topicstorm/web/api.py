@@ -13,7 +13,7 @@ from fastapi.responses import StreamingResponse
 from msgspec import json, structs
 from starlette.exceptions import HTTPException
 
-from topicstorm.brief.compose import compose_brief, read_period
+from topicstorm.brief.compose import read_period
 from topicstorm.brief.document import Brief
 from topicstorm.brief.markdown import as_markdown
 from topicstorm.classify.classifier import CLASSIFIERS
@@ -194,7 +194,7 @@ def _brief(
     first: Annotated[Time, Query(alias="from")] = None,
     last: Annotated[Time, Query(alias="to")] = None,
 ) -> Brief:
-    return compose_brief(task.results, *read_period(task.results.summary().task, first, last))
+    return task.brief(*read_period(task.results.summary().task, first, last))
 
 
 @router.get("/tasks/{name}/brief", **described(Brief))

@@ -6,10 +6,13 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import lru_cache
 
 import polars as pl
 from msgspec import Raw, convert, json
 
+from topicstorm.brief.compose import compose_brief
+from topicstorm.brief.document import Brief
 from topicstorm.core.errors import UsageError
 from topicstorm.posts import Posts
 from topicstorm.results import Window
@@ -23,6 +26,7 @@ from topicstorm.web.meaning import nearest_stories
 SEARCH_SECONDS = 0.08
 CACHED_POST_BYTES = 400_000_000  # About a million posts.
 CACHED_SEARCHES = 8
+CACHED_BRIEFS = 32
 BATCH_POSTS = 200_000
 DESCRIBING_WORDS = 8
 
@@ -45,6 +49,7 @@ class History:
         self._entries: list[Entry] = []
         self._posts: dict[int, tuple[Posts, float]] = {}  # With their size.
         self._counts: dict[tuple[Search, frozenset[str]], dict[int, WindowMatches]] = {}
+        self._briefs = lru_cache(CACHED_BRIEFS)(lambda start, end, _: compose_brief(self.results, start, end))
 
     def entries(self, after: int | None = None) -> list[Entry]:
         """Oldest first. Only the windows that have closed since the last call are read."""
@@ -57,6 +62,12 @@ class History:
                 kept += map(_entry, self.results.windows(kept[-1].start if kept else None))
             self._entries = kept
         return kept if after is None else kept[bisect_right(kept, after, key=lambda entry: entry.start) :]
+
+    def brief(self, start: int | None, end: int | None) -> Brief:
+        """A long period's takes a second or so, and is every visitor's first page."""
+        summary = self.results.summary()
+        state = summary.revision, summary.state, summary.read, self.results.span()
+        return self._briefs(start, end, (state, frozenset(self.results.deleted())))
 
     def find_posts(self, search: Search, period: Period, limit: int, cursor: str | None) -> PostPage:
         """Stops early when its time is up, so that looking for a rare word holds nobody up."""

@@ -3,9 +3,9 @@
 import { chart, date, ink, literal } from "./charts.js";
 import { h } from "./dom.js";
 import { activityTrace, direction, forecastTraces } from "./forecasts.js";
-import { change, count, decimal, largest, number, percent, stepped, sum } from "./format.js";
+import { change, count, decimal, iso, largest, number, percent, stepped, sum } from "./format.js";
 import { card, choice, chosen, lacking, leftOut, measureChoice, noMatch, note, pickWindow, showsShare, some, sparkline, table, topicLink } from "./parts.js";
-import { varied, vary } from "./route.js";
+import { link, varied, vary } from "./route.js";
 
 const GROUPED_TOPICS = 6;
 const PAST_WINDOWS = 28;
@@ -33,7 +33,9 @@ export async function trends(page) {
 function unforeseen(window, { forecasts, isOutline }) {
   if (isOutline) return leftOut();
   if (forecasts.length) return note(`The filters leave none of the ${count(forecasts.length, "topic")} with a forecast from this window.`);
-  return note(window.partial ? "No forecast is made until posts reach the end of this window. Choose an earlier one." : "No forecast was made from this window.");
+  if (!window.partial) return note("No forecast was made from this window.");
+  return note("No forecast is made until posts reach the end of this window. ",
+    window.before && h("a", { href: link("trends", { from: null, at: iso(window.before.start) }) }, "See the one from the window before"));
 }
 
 const mean = (values) => sum(values) / values.length;
@@ -72,7 +74,7 @@ function activity({ model }, window, all) {
 function directions(page, window, detail, topics, past) {
   const { model, selection } = page;
   const [shown, more] = some(page, "directions", topics, 12, 30);
-  return card("Direction", null, table(["Topic", "~Lately", ">Posts", ">~Share", ">Change", "Trend"], shown.map((topic) => {
+  return card("Direction", null, table(["Topic", "~Lately", ">Posts", ">~Share", ">~Change", "Trend"], shown.map((topic) => {
     const trend = detail.trends.find((one) => one.topic === topic.topic);
     return [topicLink(model, topic, window), sparkline(model, topic.topic, past, 70, selection.postsOf(topic.topic)), number(selection.posts(topic)),
       percent(selection.measure(topic, window, true)), change(trend?.change), trend && direction(trend.direction)];
