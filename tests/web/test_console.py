@@ -4,13 +4,12 @@ import os
 import shutil
 import subprocess
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.support import post, records, topicstorm, write_lines
 from tests.told import write_told
 from tests.web.conftest import FORMULA, HOSTILE_CLASS, served
-from tests.web.walks import card, open_tab, walk_steering, walk_views
+from tests.web.walks import card, open_tab, show_stories, walk_steering, walk_views
 from topicstorm import open_results
 
 TOKEN = "a-token-of-sixteen-or-more"
@@ -32,6 +31,8 @@ def test_surges_gaps_and_thin_windows_are_shown(page, url, written):
     page.goto(f"{url}/#/default/changes?kind=surging")
     expect(page.locator(".evidence").first).to_contain_text(evidence.text if evidence else "were expected")
     open_tab(page, "Flow")
+    show_stories(page)
+    expect(page.locator(".legend")).to_contain_text("merge, in the colour of the story that joins")
     expect(page.locator(".legend")).to_contain_text("surgethin windowmissing window")
 
 
@@ -150,28 +151,6 @@ def test_the_demo_moves(page):
         newest = page.locator("main .stack > section h2").first
         expect(page.locator("article.change").first).to_be_visible()
         expect(newest).not_to_have_text(newest.text_content())
-
-
-def test_a_live_view_keeps_the_readers_place_and_says_when_it_waits(page):
-    page.set_viewport_size({"width": 1280, "height": 400})
-    with served("demo", "--serve") as url:
-        page.goto(f"{url}/#/demo/changes")
-        titles = page.locator("main .columns > div > section h2")
-        expect(titles).to_have_count(5)
-        read = card(page, titles.last.text_content())
-        read.evaluate("card => card.scrollIntoView()")
-        page.get_by_label("Class", exact=True).evaluate("list => list.focus({preventScroll: true})")
-        top = read.bounding_box()["y"]
-        expect(titles.first).not_to_have_text(titles.first.text_content())
-        assert read.bounding_box()["y"] == pytest.approx(top, abs=2)
-        expect(page.get_by_label("Class", exact=True)).to_be_focused()
-
-        read.locator("h2").select_text()
-        expect(page.locator(".state")).to_have_attribute("data-state", "held")
-        page.evaluate("getSelection().empty()")
-        expect(page.locator(".state")).to_have_attribute("data-state", "running")
-        page.get_by_role("button", name="Pause").press("Enter")
-        expect(page.get_by_role("button", name="Resume")).to_be_focused()
 
 
 def test_a_live_run_starts_empty(page):

@@ -36,11 +36,21 @@ def test_a_running_task_keeps_the_readers_place_and_a_pause_stays_with_it(page, 
         page.goto(f"{url}/#/default/changes?q=levee")
         read = card(page, "1 Jan 2024, 01:00")
         read.locator("a.topic").focus()
-        top = read.bounding_box()["y"]
+        height = "document.activeElement.getBoundingClientRect().top"
+        top, matches, state = page.evaluate(height), page.locator(".tally strong"), page.locator(".state")
         add_hour(writer, 6)
-        expect(page.locator(".tally strong")).to_have_text("7")
+        expect(matches).to_have_text("7")
         expect(read.locator("a.topic")).to_be_focused()
-        assert read.bounding_box()["y"] == pytest.approx(top, abs=2)
+        assert page.evaluate(height) == pytest.approx(top, abs=2)
+
+        page.evaluate("getSelection().selectAllChildren(document.querySelector('h1'))")
+        add_hour(writer, 7)
+        expect(state).to_have_attribute("data-state", "held")
+        expect(matches).to_have_text("7")
+        page.evaluate("getSelection().empty(); document.querySelector('select[aria-label=Time]').focus()")
+        expect(matches).to_have_text("8")
+        expect(state).to_have_attribute("data-state", "running")
+        expect(page.get_by_label("Time", exact=True)).to_be_focused()
 
         page.goto(f"{url}/#/default/health")
         card(page, "Rejected records").locator("summary").click()
@@ -49,9 +59,9 @@ def test_a_running_task_keeps_the_readers_place_and_a_pause_stays_with_it(page, 
         assert page.evaluate("document.querySelector('main pre').scrollTop") == 200
 
         page.get_by_role("button", name="Pause").click()
-        expect(page.locator(".state")).to_have_attribute("data-state", "paused")
+        expect(state).to_have_attribute("data-state", "paused")
         page.get_by_label("Task", exact=True).and_(page.locator("select")).select_option("done")
-        expect(page.locator(".state")).to_have_attribute("data-state", "completed")
+        expect(state).to_have_attribute("data-state", "completed")
         page.goto("about:blank")
 
 
