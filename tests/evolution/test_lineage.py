@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.mining.stories import chatter, mine, schedule, stories, tell
 from tests.support import records
+from topicstorm.mining import groups
 from topicstorm.sources.generated import SCHEDULE, STORIES
 
 BACKDROP = "final museum election"
@@ -136,3 +137,10 @@ def test_a_story_that_splits_off_again_takes_back_its_id():
     apart, joined, again = mine([windows[0] + larger, windows[1], windows[2] + larger])
     assert (joined.changes, again.changes) == (["merge"], ["split"])
     assert {topic.topic for topic in again.topics} == {topic.topic for topic in apart.topics}
+
+
+def test_a_merge_and_a_split_are_found_where_the_graph_holds_only_some_of_the_texts(monkeypatch):
+    monkeypatch.setattr(groups, "LATER_GRAPH", 250)
+    plots = ("storm outage", "storm+outage", "storm outage")
+    windows = mine([stories(f"{BACKDROP} {plot}", 200, seed) for seed, plot in enumerate(plots)])
+    assert [window.news for window in windows[1:]] == [["merge"], ["split"]]

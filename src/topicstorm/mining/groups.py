@@ -16,9 +16,8 @@ from topicstorm.mining.space import assign
 
 # The graph's cost is the square of its texts. Later windows only have to show what is new.
 FIRST_GRAPH, LATER_GRAPH, POOLED_GRAPH, LEAST_GRAPH = 6000, 2500, 2000, 200
-STORY_TEXTS = 25
+STORY_TEXTS, GIVEN_TEXTS = 25, 75  # For each story, and for each topic of a count that is given.
 WEAK_FIT = 0.45
-PASSES = 2
 BURST_TIMES, BURST_CHANCE = 3, 0.01
 STRANGERS = (
     1.6  # How much closer two communities must be to join, if their texts belong to different stories.
@@ -66,7 +65,7 @@ class Groups:
 
 
 def find_groups(scene: Scene, wanted: int | None) -> Groups:
-    groups = Groups(scene, *find_communities(scene.space, _graph_texts(scene), wanted))
+    groups = Groups(scene, *find_communities(scene.space, _graph_texts(scene, wanted), wanted))
     owners = np.zeros(len(groups), np.intp)
     if scene.stories.live and len(groups):
         standing = scene.standing
@@ -75,19 +74,20 @@ def find_groups(scene: Scene, wanted: int | None) -> Groups:
             groups.are_bursts, -1, (groups.clusters.membership @ by_story.T).toarray().argmax(axis=1)
         )
     # The first joining shows which terms tell stories apart, and the second leans on those.
-    for _ in range(PASSES):
+    for _ in range(2):
         bars = np.where(owners[:, None] == owners, np.float32(1), np.float32(STRANGERS))
         roots = join(scene, groups.profiles, groups.ties, bars, wanted=wanted)
         groups, owners = groups.regrouped(as_clusters(roots)), owners[np.unique(roots)]
     return groups
 
 
-def _graph_texts(scene: Scene) -> NDArray[np.intp]:
+def _graph_texts(scene: Scene, topics: int | None) -> NDArray[np.intp]:
     """The window's texts and, if its stories have few each, those of the pool that none has fitted well."""
     texts, live = len(scene.posts), scene.stories.live
     wanted = max(min(STORY_TEXTS * live, 3 * texts, POOLED_GRAPH), LEAST_GRAPH)
     if texts >= wanted:
-        return np.arange(min(texts, LATER_GRAPH if live else FIRST_GRAPH))
+        later = np.clip(GIVEN_TEXTS * topics, LATER_GRAPH // 2, LATER_GRAPH) if topics else LATER_GRAPH
+        return np.arange(min(texts, later if live else FIRST_GRAPH))
     fits = np.maximum(scene.pool.fits, scene.standing.own(scene.standing_fits)[texts:])
     worst = np.argsort(fits, kind="stable")[: wanted - texts]
     return np.append(np.arange(texts), texts + worst[fits[worst] < WEAK_FIT])

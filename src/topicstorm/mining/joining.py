@@ -10,7 +10,6 @@ from topicstorm.mining.space import common_length
 
 # Either alone joins a community to a larger one: this share of its outside ties, or this likeness of words.
 BORDER, WORDING = 0.65, 0.37
-NAMES = 2
 OWN_TIES = 0.1  # This share of all its ties counts as outside, so that a few stray ties join nothing.
 LEADING, LACKING = 0.5, 0.15  # The share of texts that use a leading word, and a share of that.
 LARGE, COMPARABLE = 50, 0.4
@@ -38,7 +37,7 @@ def join(
     fixed = np.zeros(total, bool) if fixed is None else fixed
     pairs = with_values(uses, uses.data**2).sum(axis=0)
     weights = np.square(space.weights) * exclusivity(uses.sum(axis=0), pairs, space.texts_using)
-    weights *= scene.salience**NAMES
+    weights *= np.square(scene.salience)  # Two earthquakes differ in little but their names.
     dots = space.word_products(parts, parts, weights)
     sums, bars = np.stack([dots, ties]), np.where(np.outer(fixed, fixed), np.inf, bars)
     dots, ties = sums

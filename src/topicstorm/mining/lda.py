@@ -18,13 +18,15 @@ from topicstorm.settings import Task
 ALPHA = 0.1
 BETA = 0.05
 E_STEP_ROUNDS = 2
-# A story learns at most this many texts' worth from a window, over its age to this power. It forgets nothing.
+# A story learns at most this many texts' worth from a window, over its age, and forgets nothing.
 # So neither one large window nor a long chain of small steps can make it into another story.
-WINDOW_WEIGHT, SETTLING = 50, 1
+WINDOW_WEIGHT = 50
+# A window tells a story if this share of the texts that it draws are typical of it, beyond a few strays.
 TYPICAL_SHARE, STRAYS = 0.25, 3
+# No more typical texts than strays are too few if they are under these shares of its usual, or of the window.
 REMNANT, SLIVER = 0.03, 0.001
-FEW = 15
-RETURNING = 3
+FEW = 15  # The texts of a small story.
+RETURNING = 3  # The typical texts that wake a dormant one.
 
 
 def mine(task: Task, corpus: Corpus) -> Told:
@@ -48,7 +50,7 @@ def mine(task: Task, corpus: Corpus) -> Told:
     lesson = _learn_words(task, space, prior.take(topics), members)
     candidates = [cast.candidates[topic] for topic in topics]
     ages = np.array([scene.stories.ages[one.memories].max(initial=0) for one in candidates], np.int64)
-    step = (np.minimum(lesson.sizes, WINDOW_WEIGHT) / (1 + ages) ** SETTLING).astype(np.float32)
+    step = (np.minimum(lesson.sizes, WINDOW_WEIGHT) / (1 + ages)).astype(np.float32)
     cohesion = (memory.sizes * cast.cohesion[topics] + step * members.means(members.own(fits))) / (
         memory.sizes + step
     )

@@ -4,20 +4,21 @@ BLAS adds in an order that varies with the machine and the batch. Whole numbers 
 any order, so the same posts give the same topics everywhere.
 """
 
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from topicstorm.mining.matrix import TINY, Floats, Terms
 from topicstorm.posts import KIND_MASK, WORD
-from topicstorm.text.vectors import word_vectors
+from topicstorm.text.vectors import DIMENSIONS, word_vectors
 
 UNIT = 256  # The length of a rounded vector.
 LENGTH_POWER = 0.6  # Of a word's vector. Under 1, one long rare word does not drown the others.
+CACHED_WORDS = 30_000  # A kilobyte each. One window's words are mostly the last one's.
 
 Meanings = NDArray[np.int8]
+
+_known: dict[str, bytes] = {}
 
 
 def lengths_of(vectors: Floats) -> Floats:
@@ -35,11 +36,19 @@ def meaning_cosines(first: Floats, second: Floats) -> Floats:
     return np.asarray(rounded(first) @ rounded(second).T / UNIT**2)
 
 
-def term_vectors(terms: Terms, spellings: Iterable[str]) -> Floats:
+def term_vectors(terms: Terms, spellings: list[str]) -> Floats:
     """A hashtag has none, since its words follow it, and the table knows no emoji."""
-    vectors = word_vectors(spellings)
-    scales = (terms & KIND_MASK == WORD) * (lengths_of(vectors) + 1) ** np.float32(LENGTH_POWER - 1)
-    vectors *= scales[:, None]
+    global _known
+    if len(_known) > CACHED_WORDS:
+        _known = {}
+    known = _known  # Another thread may start afresh meanwhile.
+    if missing := list({*spellings} - known.keys()):
+        vectors = word_vectors(missing)
+        vectors *= ((lengths_of(vectors) + 1) ** np.float32(LENGTH_POWER - 1))[:, None]
+        known.update(zip(missing, map(bytes, vectors), strict=True))
+    rows = bytearray().join(map(known.__getitem__, spellings))
+    vectors = np.frombuffer(rows, np.float32).reshape(-1, DIMENSIONS)
+    vectors[terms & KIND_MASK != WORD] = 0
     return vectors
 
 

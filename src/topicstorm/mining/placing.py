@@ -18,7 +18,7 @@ class Placer:
         """`known` are cleaned posts, with at least one term among them, and `members` their topics."""
         spelled, self._aliases = choose_vocabulary(known, np.zeros(0, np.uint64))
         vocabulary = spelled["term"].to_numpy()
-        self._vectors = term_vectors(vocabulary, spelled["word"])
+        self._vectors = term_vectors(vocabulary, spelled["word"].to_list())
         counts = count_terms(self._aliases.resolve(known["terms"]), vocabulary)
         meanings = text_meanings(counts, self._vectors)
         self._background = find_background(vocabulary, salience(spelled), counts, meanings, None)

@@ -51,8 +51,9 @@ def _merges(groups: Groups, likeness: Floats) -> Iterator[Regrouping]:
             np.isin(scene.standing.labels, pair),
         )
         inside = scene.is_now & (groups.clusters.labels == group)
+        grouped = scene.is_now & (groups.clusters.labels >= 0)  # A large window's graph has only some texts.
         holds_them = all(
-            2 * np.count_nonzero(own & inside) + LEAST_TEXTS > np.count_nonzero(own & scene.is_now)
+            2 * np.count_nonzero(own & inside) + LEAST_TEXTS > np.count_nonzero(own & grouped)
             for own in (scene.standing.labels == story for story in pair)
         )
         if holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]]):

@@ -111,7 +111,7 @@ def set_scene(task: Task, pool: Pool, stories: Stories, sample: Posts) -> Scene 
         return None
     if len(kept) < len(posts):
         posts, counts = posts[kept], counts[kept]
-    meanings = _meanings(task, posts, counts, term_vectors(own, spelled["word"]))
+    meanings = _meanings(task, posts, counts, term_vectors(own, spelled["word"].to_list()))
 
     vocabulary = distinct(np.concatenate([own, pool.vocabulary, stories.terms.terms.ravel()]))
     if muted is not None:
