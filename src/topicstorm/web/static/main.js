@@ -132,7 +132,7 @@ async function draw() {
     if (isStale()) return;
     const style = getComputedStyle(main);
     const page = {
-      model, item, parameters, memory, selection, refreshTasks, redraw: draw,
+      model, item, parameters, memory, selection, refreshTasks, redraw: draw, drawWhenFree,
       width: main.clientWidth - 2 * parseFloat(style.paddingLeft),
       waitFor: (promise) => waits.push(promise),
       isCurrent: () => ours === memory,
@@ -193,6 +193,11 @@ function signIn() {
 function isInUse() {
   const isChoosing = document.activeElement?.matches(":is(main input, main textarea, select:open, input:open)");
   return isPressed || isChoosing || !getSelection().isCollapsed || document.querySelector("dialog[open]");
+}
+
+function drawWhenFree() {
+  if (isInUse()) setTimeout(drawWhenFree, RETRY_MS);
+  else draw();
 }
 
 function keepUp() {

@@ -10,7 +10,7 @@ import { source } from "./source.js";
 const PATIENCE_MS = 120;
 
 /** A long story's posts take a while to read the first time, so the page is drawn without them, and then again. */
-async function counted({ model, memory, redraw, isCurrent }, search) {
+async function counted({ model, memory, drawWhenFree, isCurrent }, search) {
   const [key, { version }] = [JSON.stringify(search), model];
   if (memory.voices?.key !== key) memory.voices = { key };
   const kept = memory.voices;
@@ -19,7 +19,7 @@ async function counted({ model, memory, redraw, isCurrent }, search) {
     kept.version = version;
     const asked = source.breakdown(model.task, search).catch((error) => ({ error })).then((found) => {
       kept.found = found;
-      if (isLate && isCurrent()) redraw();
+      if (isLate && isCurrent()) drawWhenFree();
     });
     await Promise.race([asked, new Promise((resume) => setTimeout(resume, PATIENCE_MS))]);
     isLate = true;
