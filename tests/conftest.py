@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -19,6 +20,11 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI") and "install " in str(report.longrepr):
         report.outcome, report.longrepr = "failed", f"CI may not skip this test: {report.longrepr[-1]}"
     return report
+
+
+def pytest_sessionstart():
+    """Under nohup, the commands that the tests start would inherit a SIGHUP that is ignored."""
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 
 def pytest_addoption(parser):
