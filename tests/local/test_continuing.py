@@ -156,6 +156,40 @@ def test_untimed_posts_in_turn_equal_one_run(tmp_path):
     assert results.windows() == whole.windows()
 
 
+@pytest.mark.parametrize("is_live", [False, True])
+def test_a_file_with_no_times_takes_none_from_the_folder(tmp_path, is_live):
+    out, first = tmp_path / "results", [{"text": "Ferry strike", "created_at": "2024-01-01T10:00:00Z"}]
+    if is_live:
+        with api.Monitor(out=out) as monitor:
+            monitor.add(first)
+    else:
+        api.run(first, out=out)
+    (tmp_path / "b.csv").write_text("text,when\nFares are up,2025\n")
+    with pytest.raises(api.UsageError, match=r"b\.csv gives its posts no times.*--time-column"):
+        api.run(tmp_path / "b.csv", out=out, resume=True)
+    results = api.run(tmp_path / "b.csv", out=out, resume=True, reading=api.ReadOptions(time_column="when"))
+    assert [window.window.year for window in results.windows()] == [2024, 2025]
+    assert results.summary().read == 2
+
+
+def test_a_file_with_times_joins_an_untimed_folder_only_without_them(tmp_path):
+    api.run(["Ferry strike"], out=tmp_path)
+    with pytest.raises(api.UsageError, match="--time-column none"):
+        run(POSTS[:5], tmp_path, resume=True)
+    results = run(POSTS[:5], tmp_path, resume=True, reading=api.ReadOptions(time_column="none"))
+    assert [(window.window.year, window.posts) for window in results.windows()] == [(1970, 6)]
+
+
+def test_a_monitor_gives_an_untimed_post_its_arrival_and_not_the_folders_last_time(tmp_path):
+    run(POSTS[:5], tmp_path, window="1h")
+    before = datetime.now(UTC)
+    with api.Monitor(out=tmp_path) as monitor:
+        monitor.add(["Fares are up"])
+    last = monitor.results.windows()[-1]
+    assert last.posts == 1
+    assert last.window >= before.replace(minute=0, second=0, microsecond=0)
+
+
 def test_a_later_deletion_erases_a_settled_post_and_one_of_the_open_window(folder):
     results = api.open_results(folder)
     doomed = [results.windows()[at].topics[0].examples[0].id for at in (0, -1)]

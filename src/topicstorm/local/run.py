@@ -88,6 +88,7 @@ class Run:
         with SortedPosts(tail=self._position.tail) as posts:
             deletions = []
             for batch in batches:
+                self._check_times(batch)
                 self._account_for(batch)
                 deletions += self._handles.deletions(batch)
                 posts.add(batch.posts)
@@ -182,6 +183,24 @@ class Run:
             writer.sweep()
         self._show_summary()
         return closed
+
+    def _check_times(self, batch: Batch) -> None:
+        """Posts with times and posts without cannot share results, in turn any more than in one run."""
+        tail = self._position.tail
+        if not len(batch.posts) or not (tail.count or self.summary.used):
+            return
+        were_timed = tail.time is not None or not tail.count  # A stream's posts have times and no tail.
+        are_timed = batch.posts["time"].count() > 0
+        if were_timed and not are_timed:
+            raise UsageError(
+                f"{batch.file} gives its posts no times, but those in these results have them. "
+                "Name its --time-column, or run it alone with another --out."
+            )
+        if are_timed and not were_timed:
+            raise UsageError(
+                f"{batch.file} gives its posts times, but those in these results have none. "
+                "Drop its times with --time-column none, or run it alone with another --out."
+            )
 
     def _would_replace_with_nothing(self) -> bool:
         return self._writers[-1].replaced and not self.summary.read

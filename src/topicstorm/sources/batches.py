@@ -38,6 +38,7 @@ class Batch:
     handles: dict[str, str] = field(default_factory=dict)  # By the account's number.
     behind: bool = False  # A live stream has more that waits to be read.
     cursor: int | None = None  # Where Jetstream can go on after these records.
+    file: str = "the input"
     reading: str | None = None  # After a file's last batch, a line that says how it was read.
 
 

@@ -17,7 +17,7 @@ _ORDER = ["time", "id"]
 
 
 class Tail(Struct, frozen=True):
-    """Where an input ended, so that the next one's posts can be given times as if they followed it."""
+    """Where an input ended, so that a next one with no times counts on from there."""
 
     count: int = 0
     time: int | None = None

@@ -46,7 +46,7 @@ class Oversight:
                 f"{self._first_file[False]} gives its posts no times, but {self._first_file[True]} does. "
                 "Name its --time-column, run it alone, or drop all times with --time-column none."
             )
-        return batch
+        return replace(batch, file=reading.file)
 
 
 class _Reading:
