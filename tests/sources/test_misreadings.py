@@ -2,7 +2,9 @@
 
 import json
 import zipfile
+from datetime import UTC, datetime
 
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,7 +15,7 @@ from tests.sources.test_platforms import ISO, TIME, lines
 from tests.support import topicstorm
 from topicstorm import UsageError
 from topicstorm.sources import containers
-from topicstorm.sources.files import read_files
+from topicstorm.sources.files import read_files, read_iterable
 from topicstorm.sources.ontology import parse_ontology
 
 
@@ -60,6 +62,42 @@ def test_a_title_stands_alone_but_never_joins_a_comment(read, save):
 )
 def test_the_posts_own_time_is_found(read, save, columns):
     assert read(save([["text", *columns], ["The ferry is late", *columns.values()]])).column("time") == [TIME]
+
+
+@pytest.mark.parametrize("save", [table, as_lines])
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [
+        ({"Year": 2024, "Month": 3, "Day": 5}, "2024-03-05"),
+        ({"day": "05", "month": "03", "year": "24"}, "2024-03-05"),
+        ({"Year": 2024.0, "Month": 3.0, "Day": 5.0}, "2024-03-05"),
+        ({"Year": 2024, "Month": "March", "Day": 5}, "2024-03-05"),
+        ({"Year": 2024, "Month": "Mar", "Date": 5, "Day": "Tuesday", "Time": "9:30"}, "2024-03-05 09:30"),
+        ({"Year": 2024, "Month": 3, "Day": 5, "Time": 14}, "2024-03-05 14:00"),
+        ({"Year": 2024, "Month": 3, "Day": 5, "Time": 930}, "2024-03-05 09:30"),
+        ({"Year": 2024, "Month": 3}, "2024-03-01"),
+        ({"Año": 2024, "Mes": 3, "Día": 5, "Hora": "09:30"}, "2024-03-05 09:30"),
+        ({"Year": 2024, "Month": 3, "Day": 5, "Hour": 0, "Minute": 7}, "2024-03-05 00:07"),
+        ({"Year": 2024, "Month": 3, "Day": 5, "Time": "21:30", "tz": "+0100"}, "2024-03-05 20:30"),
+        ({"Year": 2024, "Month": 3, "Day": 5, "Time": "2024-03-05 09:30"}, "2024-03-05 09:30"),
+        ({"Year": 2024, "Month": 3, "Day": 5, "Date": 1709631000}, "2024-03-05 09:30"),
+        ({"Year": 1999, "Month": 1, "Day": 1, "Timestamp": "2024-03-05 09:30"}, "2024-03-05 09:30"),
+    ],
+    ids=str,
+)
+def test_a_time_may_be_spread_over_columns(read, save, columns, expected):
+    found = read(save([["text", *columns], ["The ferry is late", *columns.values()]]))
+    assert found.column("time") == [datetime.fromisoformat(expected).replace(tzinfo=UTC).timestamp() * 1000]
+
+
+def test_a_spread_time_is_named_checked_and_can_be_dropped(read, tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "Year,Month,Day,Text\n2024,1,1,Late again\n2024,2,30,No such day\n"
+    )
+    assert "time 'Year' + 'Month' + 'Day'," in list(read_files([path]))[-1].reading
+    assert [rejection.place.rpartition(":")[2] for rejection in read(path).rejections] == ["3"]
+    assert read(path, time_column="none").column("time") == [None, None]
+    assert Read.of(read_iterable(pl.read_csv(path))).column("time") == [TIME]
 
 
 def test_an_epoch_number_wins_over_a_local_date_and_time(read):

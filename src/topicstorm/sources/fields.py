@@ -30,6 +30,15 @@ _RANKS = {field: {name: rank for rank, name in enumerate(names.split())} for fie
 # Failing those, a name's last word: airline_sentiment, comment_text.
 _ENDINGS = {"text": ("text", "body", "content"), "label": ("label", "sentiment")}
 _DESCRIPTIONS = ("description", "desc", "summary", "abstract")
+# A time that is spread over several columns, largest part first.
+TIME_PARTS = {
+    "year": ("year", "yr", "año", "ano", "année", "год", "年"),
+    "month": ("month", "mes", "mês", "mois", "месяц", "月"),
+    "day": ("day", "dayofmonth", "día", "dia", "jour", "день", "日"),
+    "hour": ("hour", "hora", "heure", "час", "時", "时"),
+    "minute": ("minute", "minuto", "минута", "分"),
+    "second": ("second", "segundo", "seconde", "секунда", "秒"),
+}
 _ATTACHED = re.compile("(?i)image|link|alt|quote|parent")  # Such a text is not the post's own.
 REMOVED = ("[deleted]", "[removed]", "[ Removed by Reddit ]", "[deleted by user]")
 _NOISE = re.compile(r"\((?i:utc|gmt)\)|[\W_]")
@@ -43,7 +52,8 @@ def plain_name(name: str) -> str:
 def find_fields(names: Sequence[str], named: dict[str, str]) -> dict[str, int]:
     """Each field's position among `names`. The user's own `named` columns are left out if they are absent.
 
-    Where the time of day stands apart from the date, it is the field "clock".
+    Where the time of day stands apart from the date, it is the field "clock". A year and a month in
+    columns of their own make the TIME_PARTS fields too.
     """
     plain = [plain_name(name[:200]) for name in names]
     found = {}
@@ -66,6 +76,14 @@ def find_fields(names: Sequence[str], named: dict[str, str]) -> dict[str, int]:
                 found[field] = min(usual)[1] if usual else alike[0]
     if "time" in found and plain[found["time"]] == "date" and "time" in plain:
         found["clock"] = plain.index("time")
+    if "time" not in named and ("time" not in found or plain[found["time"]] in ("date", "time")):
+        parts = {
+            part: plain.index(name) for part, usual in TIME_PARTS.items() for name in usual if name in plain
+        }
+        if {"year", "month"} <= parts.keys():
+            found |= parts
+            if "time" in found and plain[found["time"]] == "time":
+                found["hour"] = found.pop("time")
     if "text" in named or {"comment", "commenttext", "commentid", "cid"} & {*plain}:
         found.pop("title", None)  # Beside a comment, it is the title of what was commented on.
     if "id" not in named and "id" in plain and plain[found.get("id", 0)] in ("postid", "messageid"):

@@ -9,7 +9,7 @@ from statistics import mean
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.fields import find_fields, is_usual
+from topicstorm.sources.fields import TIME_PARTS, find_fields, is_usual
 from topicstorm.sources.groups import OWN_FIELDS, find_group, group_fields
 from topicstorm.sources.options import NONE, ReadOptions
 from topicstorm.sources.times import parse_times
@@ -83,6 +83,8 @@ def named_layout(
     body = [row for row in body if len(row) >= len(names) and any(row)]
     if "time" not in options.columns() and body:
         columns |= _own_time(columns.get("time"), names, body, name)
+        if {"time", "year"} <= columns.keys() and holds_times([row[columns["time"]] for row in body]):
+            columns = {field: index for field, index in columns.items() if field not in TIME_PARTS}
     if "title" in columns and 5 * len({row[columns["title"]] for row in body} | {""}) < sum(
         bool(row[columns["title"]]) for row in body
     ):

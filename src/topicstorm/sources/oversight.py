@@ -7,10 +7,16 @@ from itertools import groupby
 
 from topicstorm.core.errors import UsageError
 from topicstorm.sources.batches import Batch, Draft, RoundedIds, finish_input
+from topicstorm.sources.fields import TIME_PARTS
 from topicstorm.sources.options import ReadOptions
 
 _FEWEST_TO_JUDGE = 10
-_PARTS = {"text": ("title", "text"), "time": ("time", "clock", "zone"), "id": ("id",), "author": ("author",)}
+_PARTS = {
+    "text": ("title", "text"),
+    "time": (*TIME_PARTS, "time", "clock", "zone"),
+    "id": ("id",),
+    "author": ("author",),
+}
 
 
 class Oversight:

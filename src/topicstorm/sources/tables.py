@@ -8,11 +8,11 @@ import polars as pl
 
 from topicstorm.posts import READ
 from topicstorm.sources.batches import Draft
-from topicstorm.sources.fields import plain_name, titled
+from topicstorm.sources.fields import TIME_PARTS, plain_name, titled
 from topicstorm.sources.groups import group_fields
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, find_layout
 from topicstorm.sources.options import ReadOptions
-from topicstorm.sources.times import from_serial_days, whole_time
+from topicstorm.sources.times import from_serial_days, time_from_parts, whole_time
 
 Rows = tuple[Sequence[Row], Sequence[int]]  # With the line on which each starts.
 
@@ -103,6 +103,9 @@ def draft_columns(
         ids = columns["id"].str.strip_prefix("'")  # How a spreadsheet is told to leave a number alone.
         rounded = ids.str.contains(r"^\d(?:[.,]\d+[eE]\+?|[eE]\+)\d\d$")
         columns["id"] = ids.set(rounded, None)
+    if "year" in columns:
+        parts = (columns.get(field, repeat(None)) for field in ("time", *TIME_PARTS))
+        columns["time"] = pl.Series(map(time_from_parts, *parts), dtype=pl.String)
     if "time" in columns:
         columns["time"] = from_serial_days(columns["time"])
         if "clock" in columns or "zone" in columns:

@@ -49,6 +49,7 @@ _ZONES |= {
 }
 _ZONES |= {"HKT": 8, "PHT": 8, "AWST": 8, "NZST": 12, "NZDT": 13, "AKST": -9, "AKDT": -8}
 _LOCAL = re.compile(r"(.*\d:\d\d(?:\.\d+)?(?: ?[APap][Mm])?)(?: ([^\d+-]+))?")  # And its zone's name.
+_TIME_OF_DAY = re.compile(r"\d\d?:\d\d|\d{1,4}$")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+]?)(0?\d|1[0-4])(?::?(00|30|45))?")
 _REGION = re.compile(r"[A-Z][a-z]+/[A-Z][\w/-]+$")
 _MONTHS = "january february march april may june july august september october november december"
@@ -118,6 +119,31 @@ def parse_times(
         unread = take(part, _parse(part["text"], spelling, zone)) if spelling else part
         problems |= {row: _problem(text, order) for row, text in unread.iter_rows()}
     return times, problems
+
+
+def time_from_parts(given: object, *parts: object) -> str | None:
+    """A time from its year, month, day, hour, minute and second, of which the last four may be missing.
+
+    `given` is a Date column beside them, which holds the day or the whole date. The hour may be a Time
+    column, which holds the time of day or the whole time.
+    """
+    beside, year, month, day, hour, minute, second = (
+        "" if part is None else str(part).strip().removesuffix(".0") for part in (given, *parts)
+    )
+    if beside.isdecimal() and len(beside) <= 2:
+        day, beside = beside, ""
+    if hour and not _TIME_OF_DAY.match(hour):
+        return hour
+    if beside or not year:
+        return beside or None
+    if hour.isdecimal() and len(hour) > 2:
+        hour, minute = hour[:-2], hour[-2:]
+    if year.isdecimal() and len(year) == 2:
+        year = ("20" if year < "69" else "19") + year  # As strptime has it.
+    day = day or "1"
+    date = f"{day} {month} {year}" if month.isalpha() else f"{year}-{month:0>2}-{day:0>2}"
+    clock = f"{hour:0>2}:{minute:0>2}:{second:0>2}" if hour.isdecimal() else hour
+    return f"{date} {clock}".rstrip()
 
 
 def whole_time(date: str | None, clock: object, zone: object) -> str | None:

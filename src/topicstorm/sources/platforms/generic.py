@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.json import decode
 
-from topicstorm.sources.fields import find_fields, titled
+from topicstorm.sources.fields import TIME_PARTS, find_fields, titled
 from topicstorm.sources.options import NONE
 from topicstorm.sources.platforms.items import Item, Post, Scalar
-from topicstorm.sources.times import whole_time
+from topicstorm.sources.times import time_from_parts, whole_time
 
 # Where an object stands for a value: a user, or MongoDB's wrappers.
 _INNER_KEYS: tuple[str, ...] = ("screen_name", "username", "acct", "handle", "unique_id", "name", "id")
@@ -32,6 +32,8 @@ def reader_for(paths: dict[str, list[str]]) -> Callable[[bytes], list[Item]]:
             text = titled(title, text)
         if not isinstance(text, str):
             raise ValueError(f"it is not a post: its {paths['text'][-1]!r} is not text. Put it in quotes.")
+        if "year" in paths:
+            time = time_from_parts(time, *map(get, TIME_PARTS))
         if isinstance(time, str) and ("clock" in paths or "zone" in paths):
             time = whole_time(time, get("clock"), get("zone"))
         lang = lang if isinstance(lang, str) else None
