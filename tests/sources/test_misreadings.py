@@ -47,6 +47,8 @@ def test_a_title_stands_alone_but_never_joins_a_comment(read, save):
         {"date": "01/2024"},
         {"date": "202401"},
         {"date": "January 2024"},
+        {"date": "2023-12-31 7:00 PM -0500"},
+        {"date": "2024-01-01", "time": "1:00 AM", "timezone": "+0100"},
         {"date": "2024-01-01", "time": "05:45:00", "timezone": "+0545"},
         {"date": "2023-12-31", "time": "20:00:00", "timezone": "-400"},
         {"created_at": "2024-01-01 09:00", "tz": "Asia/Tokyo"},

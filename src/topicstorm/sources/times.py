@@ -254,7 +254,7 @@ def _spelling(text: str, order: DateOrder | None, zone: str | None) -> _Spelling
             piece = _numbers_as(piece, *(("%d", "%m") if order == "dmy" else ("%m", "%d")), year)
         elif kind == "clock":
             piece = _numbers_as(piece, "%H", "%M", "%S%.f", "").removesuffix(".")
-        elif kind == "offset" and "%H" in format:
+        elif kind == "offset" and "%M" in format:
             sign, hours, minutes = re.findall(r"([-+])(\d\d):?(\d*)", piece)[0]
             minutes_east = int(f"{sign}1") * (int(hours) * 60 + int(minutes or 0))
         elif kind in ("number", "ordinal", "offset"):
