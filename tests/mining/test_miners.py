@@ -8,7 +8,11 @@ import pytest
 import topicstorm
 from tests.mining.stories import EVERYDAY, as_posts, mine, stories, tell
 from tests.support import START
+from topicstorm.mining.pool import Pool
 from topicstorm.mining.pursuit import ACTIVITY_STEPS, pursue
+from topicstorm.mining.scene import set_scene
+from topicstorm.mining.stories import Stories
+from topicstorm.settings import Task
 from topicstorm.text import nouns
 
 FOUR = "storm final museum budget"
@@ -71,7 +75,7 @@ def test_long_articles_work_as_well_as_posts(miner):
 def test_rare_words_and_low_tfidf_can_be_left_out():
     texts = [f"{text} news" if n % 2 else text for n, text in enumerate(stories(FOUR))]
     whole, common, telling = (
-        set(mine([texts], **options)[0].model.vocabulary)
+        set(set_scene(Task(**options), Pool(), Stories(), as_posts(texts)).spelled["term"])
         for options in ({}, {"min_count": 8}, {"low_tfidf": 0.1})
     )
     (news,) = as_posts(["news"])["terms"][0]

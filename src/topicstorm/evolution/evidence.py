@@ -6,6 +6,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from topicstorm.mining.census import Census, Counts, chance_of_rise
+from topicstorm.mining.joining import LEADING
 from topicstorm.mining.model import TopicModel
 from topicstorm.results import Event, Evidence, Surge, Window
 
@@ -81,18 +82,23 @@ def rank_changes(window: Window) -> Window:
 def _of_share(
     model: TopicModel, census: Census, topic: int, times: float, *, rising: bool
 ) -> tuple[Evidence, bool]:
-    """Strays can hide a change in a topic's share, so its typical texts are tested too."""
-    of_all, of_typical = (
-        _of_counts(counts[topic], np.array(census.texts), "of posts", rising=rising)
-        for counts in (census.members, census.typical)
-    )
-    # A story whose posts remain, but inside another, has not ended.
-    may_be_hidden = rising or of_all.before >= SURGE_TIMES * of_all.now
-    for evidence in (of_all, of_typical) if may_be_hidden else (of_all,):
+    """The texts that tell it decide: strays can swell a topic, and its posts can go on inside another."""
+
+    def is_notable(evidence: Evidence) -> bool:
         low, high = (evidence.before, evidence.now) if rising else (evidence.now, evidence.before)
-        if high >= times * low and _is_sure(model, evidence):
-            return evidence, True
-    return of_all, False
+        return high >= times * low and _is_sure(model, evidence)
+
+    tests = [census.telling[topic]]
+    if rising and model.keywords.rates[topic, 0] >= LEADING:
+        # Earlier texts fit a story that only resembles theirs, but they lack its leading word.
+        tests.append(model.leading[topic])
+    of_members, *others = (
+        _of_counts(counts, np.array(census.texts), "of posts", rising=rising)
+        for counts in (census.members[topic], *tests)
+    )
+    if shown := list(filter(is_notable, others)):
+        return of_members if is_notable(of_members) else shown[0], True
+    return of_members, False
 
 
 def _of_overlap(

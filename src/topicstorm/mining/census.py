@@ -14,6 +14,7 @@ from topicstorm.mining.space import assign
 
 # A text is typical of a topic if it fits by this share of how well the topic's texts do, and by this much.
 TYPICAL, LEAST_TYPICAL = 0.85, 0.23
+TELLING = 0.55  # It tells a topic, perhaps beside another, if it fits by this share.
 BOTH = 0.4  # It tells two topics at once if it fits the second by this share of the first.
 
 Counts = NDArray[np.int64]
@@ -24,7 +25,8 @@ class Census(Struct, frozen=True):
 
     texts: tuple[int, int] = (0, 0)
     members: Counts = field(default_factory=lambda: np.zeros((0, 2), np.int64))  # A row for each topic.
-    typical: Counts = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    # The texts that fit it well, whichever topic they have.
+    telling: Counts = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     # Two stories may merge in one window and split in the next, so these two go by the last window alone.
     lately: Counts = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     # A row for two topics, the lower first, and the pair of counts of the texts that tell both.
@@ -43,6 +45,7 @@ def take_census(scene: Scene, fits: Floats, cohesion: Floats) -> Census:
     pairs = np.minimum(best.labels, second) * best.total + np.maximum(best.labels, second)
     distinct, numbers = np.unique(pairs, return_inverse=True)
     shared = Clusters(numbers.astype(np.int32), len(distinct)).where(tells_both)
+    tells = fits >= np.maximum(TELLING * cohesion, LEAST_TYPICAL)
 
     def counted(clusters: Clusters, before: slice) -> Counts:
         return np.column_stack([clusters.among(before).sizes, clusters.among(scene.now).sizes])
@@ -50,7 +53,7 @@ def take_census(scene: Scene, fits: Floats, cohesion: Floats) -> Census:
     return Census(
         texts=texts,
         members=counted(best, scene.before),
-        typical=counted(typical_texts(best, fit, cohesion), scene.before),
+        telling=np.column_stack([tells[scene.before].sum(axis=0), tells[scene.now].sum(axis=0)]),
         lately=counted(best, scene.last),
         shared=np.column_stack([*np.divmod(distinct, best.total), counted(shared, scene.last)]),
     )

@@ -11,8 +11,8 @@ from topicstorm.mining.space import Space
 NEIGHBOURS = 10  # Make the communities,
 WIDER = 20  # and show which of them border on each other.
 # Modularity alone finds fewer communities among fewer texts, though those tell nearly as many stories.
-RESOLUTION = 170  # It is divided by the root of the number of texts,
-LARGEST = 55  # but always leaves room for a community of so many.
+RESOLUTION = 200  # It is divided by the root of the number of texts,
+LARGEST = 50  # but always leaves room for a community of so many.
 LEAST_TEXTS = 3
 _ROWS = 256  # That are compared at once.
 _FOLD = 16

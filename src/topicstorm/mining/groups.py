@@ -19,9 +19,8 @@ FIRST_GRAPH, LATER_GRAPH, POOLED_GRAPH, LEAST_GRAPH = 6000, 2500, 2000, 200
 STORY_TEXTS, GIVEN_TEXTS = 25, 75  # For each story, and for each topic of a count that is given.
 WEAK_FIT = 0.45
 BURST_TIMES, BURST_CHANCE = 3, 0.01
-STRANGERS = (
-    1.6  # How much closer two communities must be to join, if their texts belong to different stories.
-)
+# How much closer two communities must be to join, if their texts belong to different stories.
+STRANGERS = 1.3
 
 
 @dataclass(frozen=True)

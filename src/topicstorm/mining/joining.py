@@ -10,9 +10,9 @@ from topicstorm.mining.space import common_length
 
 # Either alone joins a community to a larger one: this share of its outside ties, or this likeness of words.
 BORDER, WORDING = 0.65, 0.37
-OWN_TIES = 0.1  # This share of all its ties counts as outside, so that a few stray ties join nothing.
+OWN_TIES = 0.04  # This share of all its ties counts as outside, so that a few stray ties join nothing.
 LEADING, LACKING = 0.5, 0.15  # The share of texts that use a leading word, and a share of that.
-LARGE, COMPARABLE = 50, 0.4
+LARGE, COMPARABLE = 70, 0.4
 SHAPELESS = 0.25  # No word is in this share of the texts of chatter.
 
 

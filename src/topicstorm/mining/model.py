@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from topicstorm.mining.background import Background
-from topicstorm.mining.census import Census, take_census
+from topicstorm.mining.census import Census, Counts, take_census
 from topicstorm.mining.corpus import Told
 from topicstorm.mining.keywords import Keywords, pick_keywords
 from topicstorm.mining.matrix import (
@@ -79,6 +79,8 @@ class TopicModel(Struct, frozen=True):
     descent: list[tuple[int, int]] | None = None
     census: Census = field(default_factory=Census)  # Of these topics,
     earlier_census: Census = field(default_factory=Census)  # and of the last window's.
+    # For each topic, the texts before and now that use its first keyword.
+    leading: Counts = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     # For each keyword: is it newly said, and do enough of the story's texts use it for it to name the story?
     risen: Mask = field(default_factory=lambda: np.zeros((0, 0), bool))
     staple: Mask = field(default_factory=lambda: np.zeros((0, 0), bool))
@@ -160,6 +162,7 @@ def build_model(scene: Scene, told: Told) -> TopicModel:
         descent=told.descent,
         census=take_census(scene, told.fits, cohesion),
         earlier_census=take_census(scene, scene.standing_fits, scene.stories.cohesion[: scene.stories.live]),
+        leading=np.column_stack([before[terms[:, 0]], now[terms[:, 0]]]).astype(np.int64),
         staple=uses - np.sqrt(uses) >= np.maximum(STAPLE * told.centres.sizes[:, None], 1),
         risen=now[terms] * (scene.before.stop - texts) > RISEN * (before[terms] + 1) * texts,
     )
