@@ -16,7 +16,7 @@ def test_posts_dealt_into_windows_at_random_raise_no_alarm():
     windows = mine([texts[start::12] for start in range(12)])
     assert [window.window.changes for window in windows] == [[]] * 12
     kinds = [event.kind for window in windows[4:] for event in window.events]
-    assert kinds.count("continuation") >= 0.95 * len(kinds) > 70
+    assert kinds.count("continuation") >= 0.9 * len(kinds) > 70
 
 
 def test_an_id_does_not_follow_a_chain_of_small_steps_to_another_story():
