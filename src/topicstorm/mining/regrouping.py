@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from topicstorm.mining.census import BOTH, chance_of_rise
 from topicstorm.mining.groups import Groups
@@ -56,7 +57,8 @@ def _merges(groups: Groups, likeness: Floats) -> Iterator[Regrouping]:
             2 * np.count_nonzero(own & inside) + LEAST_TEXTS > np.count_nonzero(own & grouped)
             for own in (scene.standing.labels == story for story in pair)
         )
-        if holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]]):
+        is_told = holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]])
+        if is_told and not _are_new(groups, np.array([group]), pair):
             yield Regrouping(pair.tolist(), [int(group)])
 
 
@@ -67,10 +69,7 @@ def _splits(groups: Groups, likeness: Floats, is_large: Mask) -> Iterator[Regrou
     nearest = np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
     for story in np.flatnonzero((np.bincount(nearest + 1, minlength=len(is_large) + 1)[1:] > 1) & is_large):
         parts = np.flatnonzero(nearest == story)
-        # A part's leading words were the whole's. One with a word of its own is a new story.
-        sets = groups.profiles.take(parts), scene.remembered.take(np.array([story]))
-        leads = leading_terms(sets[0])
-        parts = parts[~has_own_lead(*(some.rates[:, leads].toarray() for some in sets))[:, 0]]
+        parts = parts[~_are_new(groups, parts, np.array([story]))]
         if len(parts) < 2:
             continue
         pair = parts[np.argsort(-sizes[parts], kind="stable")[:2]]
@@ -79,6 +78,13 @@ def _splits(groups: Groups, likeness: Floats, is_large: Mask) -> Iterator[Regrou
         now = scene.is_now & (own | np.isin(groups.clusters.labels, pair))
         if _is_commoner(both[scene.last][own[scene.last]], both[now]):
             yield Regrouping([int(story)], pair.tolist())
+
+
+def _are_new(groups: Groups, parts: NDArray[np.intp], stories: NDArray[np.intp]) -> Mask:
+    """A merge or a split brings no new leading word. A group with one is a new story."""
+    own = groups.profiles.take(parts)
+    leads, earlier = leading_terms(own), groups.scene.remembered.take(stories).rates
+    return has_own_lead(own.rates[:, leads].toarray(), earlier[:, leads].sum(axis=0)[None])[:, 0]
 
 
 def _tell_both(fits: Floats, cohesion: Floats) -> Mask:

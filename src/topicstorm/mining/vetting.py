@@ -9,7 +9,7 @@ from topicstorm.mining.matrix import TINY, Floats, Mask, row_numbers, with_value
 OWN_TIES, SAVING = 0.5, 1.4
 PRIOR_TEXTS = 10  # A group's word rates are drawn towards the stream's, as by this many ordinary texts.
 # The share of its texts that use its commonest word of its own. More is asked once there are stories.
-LEAD, LATER_LEAD = 0.25, 0.35
+LEAD, LATER_LEAD = 0.25, 0.3
 LEAST_COHESION = 0.2
 LEAST_TEXTS = 5
 LEAST_WORTH = 0.8  # Its texts times the cube of its cohesion: 7 texts at 0.5, or 30 at 0.3.
