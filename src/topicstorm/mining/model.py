@@ -132,16 +132,17 @@ def _vectors(vocabulary: bytes, spellings: str) -> Floats:
 def build_model(scene: Scene, told: Told) -> TopicModel:
     space, members, live = scene.space, told.members, told.members.total
     texts, cohesion = len(scene.posts), told.stories.cohesion[:live]
-    centres, keywords = _centres(scene, told), _keywords(scene, told)
-    # A word that only one text uses is not kept, since that post may yet be deleted.
     now, before = (scene.counts[rows].sum(axis=0) for rows in (scene.now, scene.before))
+    story_uses = told.centres.uses.toarray()
+    centres, keywords = _centres(scene, told), _keywords(scene, told, story_uses, now)
+    # A word that only one text uses is not kept, since that post may yet be deleted.
     spelled = scene.spelled.filter(now[find_terms(scene.vocabulary, scene.spelled["term"].to_numpy())] > 1)
     own = spelled["term"].to_numpy()
     vocabulary = distinct(np.concatenate([own, centres.terms.terms.ravel(), keywords.terms.ravel()]))
     columns = find_terms(scene.vocabulary, vocabulary)
     spellings = spelled["word"].append(pl.Series([""])).gather(find_terms(own, vocabulary))
     terms = find_terms(scene.vocabulary, keywords.terms.ravel()).reshape(keywords.terms.shape)
-    uses = np.take_along_axis(told.centres.uses.toarray(), terms, axis=1)
+    uses = np.take_along_axis(story_uses, terms, axis=1)
     return TopicModel(
         vocabulary=vocabulary,
         aliases=scene.aliases,
@@ -168,16 +169,16 @@ def build_model(scene: Scene, told: Told) -> TopicModel:
     )
 
 
-def _keywords(scene: Scene, told: Told) -> Keywords:
+def _keywords(scene: Scene, told: Told, story_uses: Floats, window_uses: Floats) -> Keywords:
     """The terms that this window's texts use, in the order of how much they say of the whole story."""
     rates = scene.space.profiles(told.members).rates
     rows = row_numbers(rates)
-    sizes, uses = told.centres.sizes[rows], told.centres.uses.toarray()[rows, rates.indices]
+    sizes, uses = told.centres.sizes[rows], story_uses[rows, rates.indices]
     # One use less, or any word of a small story would seem to be one of its own.
     usual = np.maximum(uses - 0.9, 0.01) / sizes
     # The 1.05 lets a topic that holds every post still have keywords.
     lift = 1.05 * (uses + 0.01) / sizes * len(scene.space) / scene.space.texts_using[rates.indices]
-    own = rates.data * told.members.sizes[rows] / scene.counts[scene.now].sum(axis=0)[rates.indices]
+    own = rates.data * told.members.sizes[rows] / window_uses[rates.indices]
     return pick_keywords(
         scene.vocabulary, rates, usual * np.log(lift) * scene.salience[rates.indices] * own**OWN_POWER
     )
