@@ -23,6 +23,9 @@ READ = pl.Schema(
     }
 )
 
+# X's and Mastodon's posts, which can be edited, also have this column. All versions of a post agree in it.
+FIRST_VERSION = "first_version"
+
 # Admission adds `window` (its start, in seconds) and `key` (equal for duplicates). Cleaning adds `hashtags`
 # and these, and classifying adds `class` and `confidence`.
 FOR_MINING = ["terms", "words", "fingerprint"]
@@ -53,6 +56,7 @@ UNANSWERED = [name for name in STORED if name not in ANSWERS]
 WAITING = [*UNANSWERED, *FOR_MINING]
 
 # A deletion is a post's id, or this before the name of an author, all of whose posts go.
+# An edit goes the same way: see engine/edits.py.
 ACCOUNT = "account:"
 
 # A term is the 64-bit hash of a stem. Its two lowest bits give its kind.

@@ -1,15 +1,20 @@
 import json
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.cluster.fixtures import eventually
+from tests.local.support import SETTINGS, batches
 from tests.sources.test_live import running
 from tests.support import read_lines, records, topicstorm, write_lines
 from tests.told import WINDOWS
 from topicstorm import open_results
 from topicstorm.alerts import webhook
 from topicstorm.alerts.messages import encode_alerts
+from topicstorm.engine.steering import Action
+from topicstorm.local.run import Run
 from topicstorm.settings import Task
+from topicstorm.store.folder_writer import FolderWriter
 
 
 @contextmanager
@@ -51,6 +56,20 @@ def test_births_arrive_at_least_once_with_a_stable_id_and_hold_nothing_up(tmp_pa
     assert sent[0] == sent[1] and len(sent) > 5
     assert {alert["id"] for alert in sent} == births(open_results(out).windows())
     assert not any(b"secret-path" in path.read_bytes() for path in out.iterdir())
+
+
+def test_a_hidden_story_raises_no_alert_in_one_process(tmp_path):
+    def alerted(folder, hidden=None):
+        with hook(lambda _: 204) as (url, sent), FolderWriter(folder, live=True) as writer:
+            job = Run(SETTINGS, [writer], outbox=webhook.MemoryOutbox(url))
+            job.start_following()
+            if hidden:
+                writer.results.steer(Action(kind="hide", target=hidden, at=datetime.now(UTC)))
+            job.follow(batches(records(4, 300)))
+        return [alert["topic"] for alert in sent]
+
+    first, *others = alerted(tmp_path / "plain")
+    assert alerted(tmp_path / "steered", first) == [topic for topic in others if topic != first]
 
 
 def test_alerts_are_notable_ranked_and_carry_their_evidence():

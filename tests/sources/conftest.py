@@ -16,7 +16,7 @@ class Read(NamedTuple):
     def of(cls, batches):
         batches = list(batches)
         return cls(
-            pl.concat(batch.posts for batch in batches),
+            pl.concat(batch.posts.drop("first_version", strict=False) for batch in batches),
             [rejection for batch in batches for rejection in batch.rejections.values()],
             sum(batch.skipped for batch in batches),
             [deleted for batch in batches for deleted in batch.deletions],

@@ -45,12 +45,6 @@ def test_an_edited_post_counts_once_with_its_last_text(tmp_path, platform):
     assert (results.summary().read, results.summary().skipped) == (len(records), len(records) - 1)
 
 
-def test_an_edit_of_a_post_that_a_stream_has_passed_on_hides_the_old_text():
-    edit = parsed(toot("status.update", "First"))
-    assert (len(edit.posts), edit.skipped, edit.deletions) == (0, 1, ["7"])
-    assert parsed(VERSIONS["X"][1]).deletions == ["7"]
-
-
 @pytest.mark.parametrize(
     ("notice", "deletions"),
     [

@@ -90,6 +90,21 @@ def test_a_window_that_is_reported_twice_sends_each_alert_once(client):
     assert alerts and len(alerts) == len(set(alerts))
 
 
+def test_a_hidden_story_raises_no_alert(client):
+    def alerted(name, hidden=None):
+        rig = Rig(client, name, partitions=1)
+        rig.reporter._courier.nudge = lambda: None
+        RedisOutbox(client, name).address("http://127.0.0.1/never-called")
+        if hidden:
+            rig.results.steer(Action(kind="hide", target=hidden, at=datetime.now(UTC)))
+        rig.produce(records(4, 300))
+        rig.finish()
+        return [json.loads(alert)["topic"] for alert in client.lrange(rig.ledger.keys.outbox, 0, -1)]
+
+    first, *others = alerted("plain")
+    assert alerted("steered", first) == [topic for topic in others if topic != first]
+
+
 def test_a_mute_is_stored_with_the_first_window_that_it_affects(client):
     rig = Rig(client, partitions=1)
     rig.produce(records(2, 300))

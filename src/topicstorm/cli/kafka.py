@@ -38,6 +38,7 @@ def produce(
     import polars as pl
     from msgspec.structs import replace
 
+    from topicstorm.engine.edits import as_marks
     from topicstorm.sources.kafka import Broker, encode_deletions
     from topicstorm.sources.ordering import SortedPosts
     from topicstorm.sources.revisions import Handles
@@ -64,7 +65,7 @@ def produce(
                 counts["rejected"] += len(batch.rejections)
                 deletions.extend(handles.deletions(batch))
                 if not live:
-                    ordered.edits |= batch.edits
+                    ordered.edits += batch.edits
                 yield batch.posts
                 if live:
                     send_deletions()
@@ -82,6 +83,7 @@ def produce(
                 ordered.add(posts)
                 progress("Reading", ordered.count, None)
             total = ordered.count
+            deletions += as_marks(ordered.edits)
             parts = ordered if ordered.timed else (posts.with_columns(time=None) for posts in ordered)
         late = LateCounter(deployment)
         # A file's places name the same posts whenever it is sent. A pipe's start again with each run.

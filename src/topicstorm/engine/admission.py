@@ -13,7 +13,7 @@ from topicstorm.classify.classifier import Classifier, Lesson
 from topicstorm.classify.seeds import mark_seeds
 from topicstorm.core.plugins import load_component
 from topicstorm.engine.steering import Action
-from topicstorm.posts import Posts, stable_hashes, with_groups
+from topicstorm.posts import FIRST_VERSION, Posts, stable_hashes, with_groups
 from topicstorm.results import Receipt
 from topicstorm.settings import Task
 from topicstorm.spans import window_starts
@@ -60,6 +60,18 @@ def by_window(posts: Posts) -> Iterator[tuple[int, Posts]]:
     return zip(windows.tolist(), map(posts.slice, starts.tolist(), sizes.tolist()), strict=True)
 
 
+def keys_of(posts: Posts) -> Keys:
+    """What to remember of admitted posts: their own keys, and those that their other versions share."""
+    keys = posts["key"].to_numpy()
+    if FIRST_VERSION not in posts:
+        return keys
+    return np.concatenate([keys, _version_keys(posts[FIRST_VERSION].drop_nulls())])
+
+
+def _version_keys(first_versions: pl.Series) -> Keys:
+    return ~stable_hashes(first_versions.to_list())
+
+
 class SeenPosts:
     """The keys of at least the latest `limit` posts, in sorted runs so that adding stays cheap.
 
@@ -77,6 +89,16 @@ class SeenPosts:
             textless = stable_hashes(posts["id"].to_list()) ^ posts["window"].to_numpy().view(np.uint64)
             firsts = firsts[self._are_new(textless[firsts])]
         return posts if len(firsts) == len(posts) else posts[np.sort(firsts)]
+
+    def drop_versions(self, posts: Posts) -> Posts:
+        """Without those of which another version has counted."""
+        if FIRST_VERSION not in posts:
+            return posts
+        versions = posts[FIRST_VERSION]
+        is_new = versions.is_first_distinct() & pl.Series(
+            self._are_new(_version_keys(versions.fill_null("")))
+        )
+        return posts.filter(versions.is_null() | is_new)
 
     def add(self, keys: Keys) -> None:
         runs = self._runs
@@ -111,15 +133,16 @@ class Admission:
 def admit(
     offered: Posts, seen: SeenPosts, classifier: Classifier, *, skipped: int, rejected: int
 ) -> Admission:
-    """`offered` are selected, cleaned and marked with seeds. The caller adds the new keys to `seen`."""
-    posts, lesson = seen.drop_duplicates(offered), None
+    """`offered` are selected, cleaned and marked with seeds. The caller adds `keys_of` them to `seen`."""
+    distinct = seen.drop_duplicates(offered)
+    posts, lesson = seen.drop_versions(distinct), None
     if len(posts):
         posts, lesson = classifier.classify(posts)
     receipt = Receipt(
         read=len(offered) + skipped + rejected,
         used=len(posts),
-        duplicate=len(offered) - len(posts),
-        skipped=skipped,
+        duplicate=len(offered) - len(distinct),
+        skipped=skipped + len(distinct) - len(posts),
         rejected=rejected,
     )
     return Admission(posts, lesson, receipt)

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
+from topicstorm.engine.steering import Action, edits_of
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import ANSWERS, UNANSWERED, Posts, with_groups
 from topicstorm.results import Window
@@ -88,10 +89,18 @@ def without_answers(posts: Posts) -> Posts:
     return with_groups(posts)[UNANSWERED].hstack(_NO_ANSWERS.clear(len(posts)))
 
 
-def not_yet_told(window: Window, told: Collection[str]) -> tuple[Window, list[str]]:
-    """Without the surges and events that were `told` from an earlier report of it, and all told after it."""
-    surges = {f"surge {surge.topic}": surge for surge in window.surges}
-    events = {" ".join([e.kind, *e.sources, "to", *e.targets]): e for e in window.events if e.notable}
+def not_yet_told(window: Window, told: Collection[str], actions: list[Action]) -> tuple[Window, list[str]]:
+    """Without the surges and events that were `told` from an earlier report of it, and all told after it.
+
+    A story that the analyst has hidden is no news.
+    """
+    shown = edits_of(actions).story
+    surges = {f"surge {surge.topic}": surge for surge in window.surges if shown(surge.topic)}
+    events = {
+        " ".join([e.kind, *e.sources, "to", *e.targets]): e
+        for e in window.events
+        if e.notable and any(map(shown, e.targets or e.sources))
+    }
     news = replace(
         window,
         surges=[surge for name, surge in surges.items() if name not in told],

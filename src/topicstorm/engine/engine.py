@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
 from topicstorm.classify.seeds import mark_seeds
 from topicstorm.core.codec import pack_state, unpack_state
-from topicstorm.engine.admission import Admission, SeenPosts, admit, clean_posts, teach_correction
+from topicstorm.engine.admission import Admission, SeenPosts, admit, clean_posts, keys_of, teach_correction
 from topicstorm.engine.closing import report, with_answers
 from topicstorm.engine.late import KeptModel
 from topicstorm.engine.steering import Action, corrections_due, steered
@@ -79,7 +79,7 @@ class Engine:
             mark_seeds(clean_posts(self.task, selected), self.task.ontology) if len(selected) else selected
         )
         admission = admit(offered, seen, self.classifier, skipped=skipped, rejected=0)
-        seen.add(admission.posts["key"].to_numpy())
+        seen.add(keys_of(admission.posts))
         if admission.lesson and self._new_lessons is not None:
             self._new_lessons.append(admission.lesson)
             if self._saved_lessons + len(self._new_lessons) > MAX_LESSONS:

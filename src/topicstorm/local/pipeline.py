@@ -4,24 +4,29 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import islice
 
+import numpy as np
 import polars as pl
 from msgspec import Struct
 
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.engine.admission import SeenPosts
 from topicstorm.engine.closing import not_yet_told, windows_due, without_answers
+from topicstorm.engine.edits import EDIT, as_marks, edits_in
 from topicstorm.engine.engine import ClosedWindow, Engine
 from topicstorm.engine.late import KeptModel, answer_late, models_to_drop
+from topicstorm.engine.steering import Action
 from topicstorm.local.pace import Pace
 from topicstorm.local.waiting import WaitingPosts
-from topicstorm.posts import Posts
+from topicstorm.posts import FIRST_VERSION, Posts
 from topicstorm.results import OpenWindow, Receipt, Summary, Window
 from topicstorm.settings import Task
+from topicstorm.spans import window_starts
 from topicstorm.store.base import Writer, deleted_ids, without_examples, without_texts
 from topicstorm.store.checkpoint import Checkpoint
 
 HELD_POSTS = 100_000  # In memory. More go to the checkpoint.
 REMEMBERED_DELETIONS = 1_000_000
+EDITING_SECONDS = 3600  # How long X lets a post be edited.
 
 
 class _Records(Struct):
@@ -44,6 +49,7 @@ class Pipeline:
         self._waiting = WaitingPosts(checkpoint)
         self._seen, self._recalled = SeenPosts(), set[int]()
         self._previews: dict[int, ClosedWindow] = {}
+        self._actions: list[Action] = []
         self._deleted = dict.fromkeys(writers[-1].results.deleted() if writers[-1].resumed else ())
         self._unswept = set(self._deleted)
         self._must_rewrite = True  # The unsettled part of the results needs more than adding to.
@@ -51,7 +57,7 @@ class Pipeline:
 
     def add(self, selected: Posts, *, skipped: int) -> Receipt:
         """Classify posts and put them in their windows."""
-        for start in set(selected["window"].unique()) - self._recalled:
+        for start in self._windows_to_recall(selected) - self._recalled:
             self._recalled.add(start)
             for keys in self._waiting.keys(start):
                 self._seen.add(keys)
@@ -63,6 +69,16 @@ class Pipeline:
             self._waiting.store(self._deleted.keys())
             self._must_rewrite = True
         return admission.split(self.engine.closed_until)[2]
+
+    def _windows_to_recall(self, selected: Posts) -> set[int]:
+        """Those that may have had these posts before. X's edits have times of their own."""
+        starts = set(selected["window"].unique())
+        if FIRST_VERSION in selected:
+            minutes = np.unique(selected["time"].to_numpy() // 60_000)
+            step = min(self.engine.task.window_seconds, 60)
+            earlier = np.add.outer(minutes * 60, np.arange(-EDITING_SECONDS, 60, step)).ravel()
+            starts.update(window_starts(self.engine.task, np.unique(earlier) * 1000).tolist())
+        return starts
 
     def delete(self, ids: Sequence[str]) -> None:
         self._deleted.update(dict.fromkeys(ids))
@@ -99,6 +115,7 @@ class Pipeline:
         """For good."""
         windows = []
         if starts:
+            self._apply_edits()
             self._answer_late_posts()
             self._seen, self._recalled = SeenPosts(), set()
             self._previews, self._must_rewrite = {}, True
@@ -117,6 +134,7 @@ class Pipeline:
 
     def preview(self) -> list[Window]:
         """Close every open window provisionally. The next commit writes them."""
+        self._apply_edits()
         windows = [(w, self._waiting.sample(w), self._waiting.parts(w)) for w in self.open_windows()]
         self._previews = {closed.window.start: closed for closed in self.engine.preview([*windows])}
         self._must_rewrite = True
@@ -124,7 +142,8 @@ class Pipeline:
 
     def follow_steering(self) -> None:
         results = self._writers[0].results
-        self.engine.steer(results.steering(), results.posts)
+        self._actions = results.steering()
+        self.engine.steer(self._actions, results.posts)
 
     def has_chores(self) -> bool:
         """Whether a commit would erase deleted posts, or answer late ones."""
@@ -152,6 +171,11 @@ class Pipeline:
     def _must_answer(self) -> bool:
         return len(self._waiting.counts) > len(self.open_windows()) and self._answering.is_due()
 
+    def _apply_edits(self) -> None:
+        """Before mining, which would otherwise find the old words until the next sweep."""
+        if edits := edits_in(self._unswept):
+            self._waiting.erase(set(as_marks(edits.values())))
+
     def _answer_late_posts(self) -> None:
         for start in sorted(self._waiting.counts.keys() - self.open_windows()):
             stored = self._checkpoint.get(f"model/{start}")
@@ -170,24 +194,26 @@ class Pipeline:
 
     def _tell(self, window: Window) -> Window:
         told = self._records.told
-        news, told[window.start] = not_yet_told(window, told.get(window.start, []))
+        news, told[window.start] = not_yet_told(window, told.get(window.start, []), self._actions)
         self._announce(news)
         return self._without_examples(window)
 
     def _without_examples(self, window: Window) -> Window:
         """An example names no author, so a deleted account's are found among the window's posts."""
         deleted = self._deleted.keys()
-        return (
-            without_examples(window, deleted_ids(self._waiting.parts(window.start), deleted))
-            if deleted
-            else window
-        )
+        if not deleted:
+            return window
+        window = without_examples(window, deleted)
+        return without_examples(window, deleted_ids(self._waiting.parts(window.start), deleted))
 
     def _sweep(self) -> None:
         if self._unswept:
             self._waiting.erase(self._unswept)
             for writer in self._writers:
                 writer.sweep()
+            for mark in self._unswept:
+                if mark.startswith(EDIT):  # Every post that it changes now has its new text.
+                    self._deleted.pop(mark, None)
             self._unswept = set()
             for post in list(islice(self._deleted, max(len(self._deleted) - REMEMBERED_DELETIONS, 0))):
                 del self._deleted[post]

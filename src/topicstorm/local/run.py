@@ -11,6 +11,7 @@ from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.core.errors import TopicstormError, UsageError
 from topicstorm.engine.admission import select_posts, trust_times
 from topicstorm.engine.closing import PAUSE_MS
+from topicstorm.engine.edits import as_marks
 from topicstorm.local.pace import Pace
 from topicstorm.local.pipeline import Pipeline
 from topicstorm.posts import Posts
@@ -92,13 +93,13 @@ class Run:
                 self._account_for(batch)
                 deletions += self._handles.deletions(batch)
                 posts.add(batch.posts)
-                posts.edits |= batch.edits
+                posts.edits += batch.edits
                 self._progress("Reading", posts.count, None)
             if not self._resumed:
                 self._settle_window(posts)
             self._position.tail = posts.tail
             self._start(self.summary.origin)
-            self._pipeline.delete(deletions)
+            self._pipeline.delete(deletions + as_marks(posts.edits if self._resumed else ()))
             done = 0
             for part in in_batches(posts, BATCH_BYTES):
                 if len(selected := self._add(part)):

@@ -9,7 +9,8 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.core.codec import pack_state, unpack_state
-from topicstorm.engine.admission import Keys, by_window
+from topicstorm.engine.admission import Keys, by_window, keys_of
+from topicstorm.engine.edits import edits_in, with_edits
 from topicstorm.mining.window import draw_sample
 from topicstorm.posts import WAITING, Posts, pack_posts, unpack_posts
 from topicstorm.store.base import are_deleted, deleted_ids, without_texts
@@ -39,6 +40,7 @@ class WaitingPosts:
         listing = unpack_state(stored, _Listing) if stored else _Listing({}, 0)
         self._stored, self._numbers = listing.parts, count(listing.next_number)
         self._held: dict[int, list[Posts]] = {}
+        self._held_keys: dict[int, list[Keys]] = defaultdict(list)
         self.held_posts = 0
         self.counts = {start: sum(part.posts for part in parts) for start, parts in self._stored.items()}
         self._samples: dict[int, RunningSample] = defaultdict(RunningSample)
@@ -49,8 +51,9 @@ class WaitingPosts:
     def add(self, posts: Posts) -> list[int]:
         """Returns their windows."""
         starts = []
-        for start, part in by_window(posts[[*WAITING, "key"]]):
-            self._samples[start].add(part)
+        for start, part in by_window(posts):
+            self._held_keys[start].append(keys_of(part))
+            self._samples[start].add(part[[*WAITING, "key"]])
             self._held.setdefault(start, []).append(part[_WITHOUT_WORDS])
             self.counts[start] = self.counts.get(start, 0) + len(part)
             starts.append(start)
@@ -72,12 +75,12 @@ class WaitingPosts:
     def keys(self, start: int) -> Iterator[Keys]:
         """Of every post that the window has had, whether it still waits or not."""
         yield from (np.frombuffer(packed, "<u8") for _, packed in self._checkpoint.under(f"keys/{start}"))
-        yield from (posts["key"].to_numpy() for posts in self._held.get(start, []))
+        yield from self._held_keys.get(start, [])
 
     def remove(self, start: int) -> None:
         """Their keys stay."""
         if held := self._held.pop(start, None):
-            self._store_keys(start, held)
+            self._store_keys(start)
             self.held_posts -= sum(map(len, held))
         for part in self._stored.pop(start, []):
             self._drop(part)
@@ -85,7 +88,7 @@ class WaitingPosts:
 
     def store(self, deleted: Set[str]) -> None:
         for start, held in self._held.items():
-            self._store_keys(start, held)
+            self._store_keys(start)
             posts = pl.concat(held)
             sample = self.sample(start).filter(pl.col("key").is_in(posts["key"].implode()))
             posts, sample = _without(posts, sample, deleted)
@@ -101,13 +104,19 @@ class WaitingPosts:
         self._checkpoint["waiting"] = pack_state(_Listing(self._stored, next(self._numbers)))
 
     def erase(self, deleted: Set[str]) -> None:
+        """Edited posts take their new texts, and are mined with those."""
+        for start, held in self._held.items():
+            self._held[start] = [with_edits(posts, deleted) for posts in held]
+        for start in self._samples if edits_in(deleted) else ():
+            edited, self._samples[start] = with_edits(self.sample(start), deleted), RunningSample()
+            self._samples[start].add(edited)
         for parts in self._stored.values():
             for part in parts:
-                if are_deleted(posts := self._read("posts", part), deleted) is not None:
+                if without_texts(posts := self._read("posts", part), deleted) is not posts:
                     self._write(part, *_without(posts, self._read("sample", part), deleted))
 
-    def _store_keys(self, start: int, held: list[Posts]) -> None:
-        keys = np.concatenate([posts["key"].to_numpy() for posts in held])
+    def _store_keys(self, start: int) -> None:
+        keys = np.concatenate(self._held_keys.pop(start))
         self._checkpoint[f"keys/{start}/{next(self._numbers)}"] = keys.astype("<u8").tobytes()
 
     def _read(self, kind: str, part: _Part) -> Posts:
@@ -125,6 +134,7 @@ class WaitingPosts:
 
 def _without(posts: Posts, sample: Posts, deleted: Set[str]) -> tuple[Posts, Posts]:
     """The author stays until the window has counted its authors."""
+    posts, sample = with_edits(posts, deleted), with_edits(sample, deleted)
     gone = are_deleted(sample, deleted_ids([posts], deleted))
     return (
         without_texts(posts, deleted).with_columns(posts["author"]),

@@ -8,7 +8,8 @@ from itertools import compress
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.posts import READ, Posts
+from topicstorm.engine.edits import Edit
+from topicstorm.posts import FIRST_VERSION, READ, Posts
 from topicstorm.results import Rejection
 from topicstorm.sources.fields import REMOVED
 from topicstorm.sources.groups import gather_groups
@@ -26,7 +27,7 @@ _SHORT_FIELDS = ("id", "label", "author", "lang", "tag")
 class Batch:
     """What some records held. `posts` has the READ columns, with a null time where none was given.
 
-    With --by, it also has `groups`.
+    It may also have `groups` and FIRST_VERSION.
     """
 
     posts: Posts
@@ -34,7 +35,7 @@ class Batch:
     rejections: dict[int, Rejection] = field(default_factory=dict)  # By the record's position.
     skipped: int = 0  # Notices, likes and other non-posts, deletions among them.
     deletions: list[str] = field(default_factory=list)  # The ids of posts that their authors deleted.
-    edits: dict[str, str | None] = field(default_factory=dict)  # An id's latest text. None under an old id.
+    edits: list[Edit] = field(default_factory=list)
     handles: dict[str, str] = field(default_factory=dict)  # By the account's number.
     behind: bool = False  # A live stream has more that waits to be read.
     cursor: int | None = None  # Where Jetstream can go on after these records.
@@ -53,8 +54,7 @@ class Draft:
     problems: dict[int, str] = field(default_factory=dict)
     skipped: int = 0
     deletions: list[str] = field(default_factory=list)
-    replaced: list[str] = field(default_factory=list)  # The old ids of posts that were edited.
-    edited: list[str] = field(default_factory=list)  # The ids of edits that keep their post's id.
+    edits: list[Edit] = field(default_factory=list)
     handles: dict[str, str] = field(default_factory=dict)
     numeric_ids: bool = False  # Another program may have rounded them.
     tweet_ids: bool = False  # They may give the times that are missing.
@@ -99,9 +99,9 @@ def finish(
         columns["id"] = (
             places if len(places) == len(posts) else columns["id"].clone().scatter(unnamed, places)
         )
-    posts = pl.DataFrame(
-        {name: columns[name] for name in READ} | ({"groups": gather_groups(posts, by)} if by else {})
-    )
+    extra = {"groups": gather_groups(posts, by)} if by else {}
+    extra |= {FIRST_VERSION: posts[FIRST_VERSION]} if FIRST_VERSION in posts else {}
+    posts = pl.DataFrame({name: columns[name] for name in READ} | extra)
     problems = draft.problems | {origins[row]: reason for row, reason in bad.items()}
     if bad:
         posts = posts.filter(~pl.int_range(pl.len()).is_in(list(bad)))
@@ -110,10 +110,8 @@ def finish(
         position: Rejection(draft.place(position), reason, draft.quote(position)[:QUOTED_BYTES])
         for position, reason in sorted(problems.items())
     }
-    texts = dict(posts.select("id", "text").iter_rows()) if draft.edited else {}
-    edits = dict.fromkeys(draft.replaced) | {id: texts[id] for id in draft.edited if id in texts}
-    deletions = draft.deletions + draft.replaced
-    return Batch(posts, list(origins), rejections, draft.skipped, deletions, edits, draft.handles)
+    edits = [edit for edit in draft.edits if len(edit.text) <= MAX_TEXT_LENGTH]
+    return Batch(posts, list(origins), rejections, draft.skipped, draft.deletions, edits, draft.handles)
 
 
 def _places(draft: Draft, rows: list[int]) -> list[str]:
@@ -131,10 +129,13 @@ def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "Rounde
     seen: dict[DateOrder | None, str] = {}
     held: list[Draft] = []
     for draft in drafts:
-        authors = draft.posts["author"]
+        texts, authors = draft.posts["text"], draft.posts["author"]
         draft.posts = draft.posts.with_columns(
-            mend(draft.posts["text"]), authors if draft.is_own else mend_encoding(authors)
+            mend(texts), authors if draft.is_own else mend_encoding(authors)
         )
+        if draft.edits:
+            mended = dict(zip(texts, draft.posts["text"], strict=True))
+            draft.edits = [edit._replace(text=mended[edit.text]) for edit in draft.edits]
         drop_removed(draft)
         rounded.part(draft)
         held.append(draft)

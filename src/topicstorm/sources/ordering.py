@@ -8,8 +8,8 @@ from contextlib import ExitStack
 import polars as pl
 from msgspec import Struct
 
+from topicstorm.engine.edits import Edit, are_current, latest_edits
 from topicstorm.posts import Posts, pack_posts, unpack_posts
-from topicstorm.sources.revisions import are_current
 
 RUN_BYTES = 64 << 20  # Sorted in memory at a time.
 BLOCKS_IN_A_RUN = 32  # Merging holds one block of each run.
@@ -32,7 +32,7 @@ class SortedPosts(ExitStack):
     def __init__(self, run_bytes: int = RUN_BYTES, tail: Tail | None = None) -> None:
         super().__init__()
         self.count = 0
-        self.edits: dict[str, str | None] = {}  # As in a batch. The versions that they replace are left out,
+        self.edits: list[Edit] = []  # The versions that they replace are left out,
         self.replaced = 0  # and counted here.
         self.tail = tail or Tail()
         self.posts_by_minute: Counter[int] = Counter()
@@ -62,15 +62,16 @@ class SortedPosts(ExitStack):
             self._runs.append(self._spill(self._sorted_blocks()))
 
     def __iter__(self) -> Iterator[Posts]:
+        edits = latest_edits(self.edits)
         for posts in _merge([*self._runs, self._sorted_blocks()]):
-            current = posts.filter(are_current(posts, self.edits)) if self.edits else posts
+            current = posts.filter(are_current(posts, edits)) if edits else posts
             self.replaced += len(posts) - len(current)
             yield from [current] if len(current) else []
 
     def _sorted_blocks(self) -> Iterator[Posts]:
         if not self._unsorted:
             return iter(())
-        run = pl.concat(self._unsorted).sort(_ORDER, maintain_order=True)
+        run = pl.concat(self._unsorted, how="diagonal").sort(_ORDER, maintain_order=True)
         self._unsorted = []
         return run.iter_slices(
             max(1, int(len(run) * self._run_bytes / BLOCKS_IN_A_RUN / run.estimated_size()))
@@ -100,7 +101,11 @@ def _merge(runs: list[Iterator[Posts]]) -> Iterator[Posts]:
                     del heads[run]
                 else:
                     heads[run] = rest
-        yield taken[0] if len(taken) == 1 else pl.concat(taken).sort(_ORDER, maintain_order=True)
+        yield (
+            taken[0]
+            if len(taken) == 1
+            else pl.concat(taken, how="diagonal").sort(_ORDER, maintain_order=True)
+        )
 
 
 def in_batches(blocks: Iterable[Posts], batch_bytes: int) -> Iterator[Posts]:
@@ -110,7 +115,7 @@ def in_batches(blocks: Iterable[Posts], batch_bytes: int) -> Iterator[Posts]:
         waiting.append(block)
         size += int(block["text"].str.len_bytes().sum()) + 20 * len(block)
         if size >= batch_bytes:
-            yield pl.concat(waiting, rechunk=True)
+            yield pl.concat(waiting, how="diagonal", rechunk=True)
             waiting, size = [], 0
     if waiting:
-        yield pl.concat(waiting, rechunk=True)
+        yield pl.concat(waiting, how="diagonal", rechunk=True)

@@ -7,6 +7,8 @@ from functools import partial
 import msgspec
 import polars as pl
 
+from topicstorm.engine.edits import Edit
+from topicstorm.posts import FIRST_VERSION
 from topicstorm.sources.batches import Batch, Draft, drop_removed, finish
 from topicstorm.sources.groups import groups_in_records
 from topicstorm.sources.limits import MAX_RECORD_BYTES, QUOTED_BYTES
@@ -51,6 +53,8 @@ def draft_records(records: Sequence[bytes], place: Callable[[int], str], options
         "lang": [post.lang for post in posts],
         "tag": [post.tag for post in posts],
     }
+    if not draft.is_own and any(firsts := [getattr(post, FIRST_VERSION, None) for post in posts]):
+        columns[FIRST_VERSION] = [None] * len(posts) if "id" in options.columns() else firsts
     for field in options.columns().keys() - named:
         columns[field] = [None] * len(posts)
     draft.posts = pl.DataFrame({name: _strings(values, name) for name, values in columns.items()})
@@ -103,7 +107,7 @@ def _sort_out(records: Sequence[bytes], named: tuple[tuple[str, str], ...], draf
                 origins.append(position)
                 if type(item) is PlatformPost:
                     for id in item.replaces:
-                        (draft.edited if id == item.id else draft.replaced).append(id)
+                        draft.edits.append(Edit(id, item.version, str(item.id), item.text))
                     if item.account and item.account != item.author:
                         draft.handles[item.account] = str(item.author)
     draft.origins = origins

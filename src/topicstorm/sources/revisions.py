@@ -1,37 +1,26 @@
 """Edited posts and deleted accounts, whose notices bear on other records."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import compress, islice
 
-import polars as pl
-
-from topicstorm.posts import ACCOUNT, Posts
+from topicstorm.engine.edits import are_current, as_marks, latest_edits
+from topicstorm.posts import ACCOUNT
 from topicstorm.sources.batches import Batch
 
 REMEMBERED_HANDLES = 500_000
 
 
-def are_current(posts: Posts, edits: Mapping[str, str | None]) -> pl.Series:
-    """False for each version of a post that an edit replaced."""
-    latest = posts["id"].replace_strict(edits, default=posts["text"], return_dtype=pl.String)
-    return posts["text"].eq_missing(latest)
-
-
 def with_edits_applied(batch: Batch) -> Batch:
-    """On a stream. A post that came in an earlier batch is counted already, so its edit only hides it."""
+    """On a stream. The marks reach the versions that came in earlier batches."""
     if not batch.edits:
         return batch
-    kept = are_current(batch.posts, batch.edits)
-    here = set(batch.posts["id"].filter(~kept | batch.posts["id"].is_duplicated()))
-    earlier = [id for id, text in batch.edits.items() if text is not None and id not in here]
-    kept &= ~batch.posts["id"].is_in(earlier)
+    kept = are_current(batch.posts, latest_edits(batch.edits))
     return replace(
         batch,
         posts=batch.posts.filter(kept),
         origins=list(compress(batch.origins, kept)),
         skipped=batch.skipped + int((~kept).sum()),
-        deletions=batch.deletions + earlier,
+        deletions=batch.deletions + as_marks(batch.edits),
     )
 
 

@@ -8,11 +8,12 @@ from typing import NamedTuple
 
 import msgspec
 
+from topicstorm.posts import FIRST_VERSION
 from topicstorm.sources.fields import is_usual
 from topicstorm.sources.groups import PAGES
 from topicstorm.sources.limits import MAX_RECORD_BYTES
 from topicstorm.sources.platforms import bluesky, exports, generic, mastodon, twitter
-from topicstorm.sources.platforms.items import SKIPPED, Item, Odd, Post
+from topicstorm.sources.platforms.items import SKIPPED, Item, Odd, PlatformPost, Post
 
 _EXAMPLE = 'A post is like {"text": "..."}.'
 _WRAPPERS = {"source_platform": "data", "kind": "data", "chats": "chats"}  # Zeeschuimer, Reddit, Telegram.
@@ -21,6 +22,7 @@ _CACHED_KEYS_BYTES = 20_000
 
 _decode_object = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 _decode_list = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_decode_produced = msgspec.json.Decoder(PlatformPost).decode
 
 Reader = Callable[[bytes], list[Item]]
 
@@ -75,6 +77,8 @@ def _plan(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> _Plan:
     inner += [key for key in PAGES if "text" not in present and not (has_text and key in _REPLIES)]
     page = next((key for key in inner if key in present), None)
     paths = paths if "text" in paths and (has_text or not (page and named)) else {}
+    if FIRST_VERSION in present:  # As `produce` sends it.
+        return _Plan(None, lambda record: [_decode_produced(record)], page, paths)
     for name, module in (("Bluesky", bluesky), ("Mastodon", mastodon), ("X", twitter)):
         if platform := module.reader_for(present):
             return _Plan(name, platform, page, paths)

@@ -11,6 +11,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from topicstorm.core.errors import UsageError
+from topicstorm.engine.edits import EDITED, with_edits
 from topicstorm.engine.steering import MAX_ACTIONS, Action
 from topicstorm.posts import ACCOUNT, STORED, Posts
 from topicstorm.results import FORMAT_VERSION, Rejection, Summary, TaskError, Window
@@ -65,7 +66,7 @@ class Results(ABC):
 
     @abstractmethod
     def deleted(self) -> Set[str]:
-        """The ids of deleted posts whose text is hidden, and not yet erased."""
+        """The ids of deleted posts whose text is hidden and not yet erased, and the marks of edits."""
 
     @abstractmethod
     def steering(self) -> list[Action]: ...
@@ -199,7 +200,8 @@ def deleted_ids(parts: Iterable[Posts], deleted: Set[str]) -> set[str]:
 
 
 def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
-    """`posts` itself if none of them is deleted."""
+    """Without what was deleted, or replaced by an edit. `posts` itself if nothing was."""
+    posts = with_edits(posts, deleted)
     if (gone := are_deleted(posts, deleted)) is None:
         return posts
     erased = [name for name in ("text", "author") if name in posts]
@@ -209,7 +211,7 @@ def without_texts(posts: Posts, deleted: Set[str]) -> Posts:
 
 
 def without_examples(window: Window, deleted: Set[str]) -> Window:
-    """`window` itself if it quotes no deleted post, and names no author by one."""
+    """`window` itself if it quotes no deleted or edited post, and names no author by one."""
     if not deleted:
         return window
     quoted = [flood.example for flood in window.floods]
@@ -218,7 +220,9 @@ def without_examples(window: Window, deleted: Set[str]) -> Window:
     ids = {
         post.id: re.sub("^at://([^/]+)/.*", rf"{ACCOUNT}\1", post.id) for post in chain(quoted, cited) if post
     }
-    if not (deleted := {id for id, account in ids.items() if id in deleted or account in deleted}):
+    if not (
+        deleted := {id for id, account in ids.items() if not deleted.isdisjoint((id, account, EDITED + id))}
+    ):
         return window
     floods = [
         replace(flood, example=None) if flood.example and flood.example.id in deleted else flood

@@ -1,11 +1,12 @@
 """Erasing deleted posts from a folder's files in place. Spaces fill each line, so no offset moves."""
 
-from collections.abc import Iterator, Set
+from collections.abc import Collection, Iterator, Set
 from pathlib import Path
 
 import polars as pl
 from msgspec import Raw, json
 
+from topicstorm.engine.edits import EDITED
 from topicstorm.posts import ACCOUNT
 from topicstorm.store.folder import POSTS, TOPICS, WINDOWS
 
@@ -18,36 +19,39 @@ _NULL = Raw(b"null")
 def erase(folder: Path, deleted: Set[str]) -> bool:
     """Say whether anything was erased."""
     deleted = {*deleted, *_posts_by(folder, deleted)}
-    marks, erased = [f'"id":{json.encode(post).decode()}' for post in deleted], False
-    for name, without in ((POSTS, _post_without), (TOPICS, _topic_without), (WINDOWS, _window_without)):
-        if not (folder / name).exists():
-            continue
-        with (folder / name).open("rb") as file, (folder / name).open("r+b", buffering=0) as patched:
+    quoted, erased = {mark.removeprefix(EDITED) for mark in deleted}, False
+    for name, without, ids in (
+        (POSTS, _post_without, deleted),
+        (TOPICS, _topic_without, quoted),
+        (WINDOWS, _window_without, quoted),
+    ):
+        for offset, line in lines_with(folder / name, "id", ids):
+            if (left := json.encode(without(json.decode(line, type=Fields), ids))) != line.rstrip():
+                with (folder / name).open("r+b") as file:
+                    file.seek(offset)
+                    file.write(left.ljust(len(line) - 1))
+                erased = True
+    return erased
+
+
+def lines_with(path: Path, key: str, values: Collection[str]) -> Iterator[tuple[int, bytes]]:
+    """The lines that have one of these values under `key`, at any depth, with their offsets."""
+    if values and path.exists():
+        marks = [f'"{key}":{json.encode(value).decode()}' for value in values]
+        with path.open("rb") as file:
             while (offset := file.tell(), lines := file.readlines(BLOCK_BYTES))[1]:
                 texts = pl.Series(lines, dtype=pl.Binary).cast(pl.String)
                 ends = texts.str.len_bytes().cast(pl.Int64).cum_sum()
                 for row in texts.str.contains_any(marks).arg_true():
-                    line = lines[row]
-                    left = json.encode(without(json.decode(line, type=Fields), deleted))
-                    if left != line.rstrip():
-                        patched.seek(offset + ends[row] - len(line))
-                        patched.write(left.ljust(len(line) - 1))
-                        erased = True
-    return erased
+                    yield offset + ends[row] - len(lines[row]), lines[row]
 
 
 def _posts_by(folder: Path, deleted: Set[str]) -> Iterator[str]:
     """The ids of the posts of deleted accounts."""
     names = [mark.removeprefix(ACCOUNT) for mark in deleted if mark.startswith(ACCOUNT)]
-    if names and (folder / POSTS).exists():
-        marks = [f'"author":{json.encode(name).decode()}' for name in names]
-        with (folder / POSTS).open("rb") as file:
-            while lines := file.readlines(BLOCK_BYTES):
-                for row in (
-                    pl.Series(lines, dtype=pl.Binary).cast(pl.String).str.contains_any(marks).arg_true()
-                ):
-                    if (post := json.decode(lines[row])).get("author") in names:
-                        yield post["id"]
+    for _, line in lines_with(folder / POSTS, "author", names):
+        if (post := json.decode(line)).get("author") in names:
+            yield post["id"]
 
 
 def _post_without(post: Fields, deleted: Set[str]) -> Fields:

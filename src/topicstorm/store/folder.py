@@ -134,10 +134,10 @@ class FolderResults(Results):
         index = self._index()
         if window not in index.windows:
             return STORED.to_frame()
-        return pl.concat(map(self._read_posts, [index.windows[window], *index.late.get(window, [])]))
+        return pl.concat(map(self.read_posts, [index.windows[window], *index.late.get(window, [])]))
 
     def _unmined_posts(self) -> Iterator[Posts]:
-        return filter(len, map(self._read_posts, self._index().late.get(None, [])))
+        return filter(len, map(self.read_posts, self._index().late.get(None, [])))
 
     def _index(self) -> _Index:
         path = self.path / INDEX
@@ -147,7 +147,7 @@ class FolderResults(Results):
             self._cached = _Index(list(self._lines(INDEX, Extent)), version)
         return self._cached
 
-    def _read_posts(self, extent: Extent) -> Posts:
+    def read_posts(self, extent: Extent) -> Posts:
         lines = self._read(POSTS, extent.posts)
         if extent.posts[1] == TO_THE_END:
             lines = lines[: lines.rfind(b"\n") + 1]

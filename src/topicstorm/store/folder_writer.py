@@ -6,6 +6,7 @@ a topic. That part is cut off and written again whenever the settled part grows.
 
 import secrets
 import shutil
+from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from itertools import dropwhile
@@ -17,15 +18,16 @@ from msgspec import Struct, json, structs
 
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.core.errors import UsageError
+from topicstorm.engine.edits import edits_in
 from topicstorm.engine.late import add_volumes
 from topicstorm.engine.steering import Action
 from topicstorm.posts import Posts
 from topicstorm.results import Rejection, Summary, Window
 from topicstorm.store import folder
-from topicstorm.store.base import Writer, require_known_format
+from topicstorm.store.base import Writer, require_known_format, without_texts
 from topicstorm.store.checkpoint import Checkpoint
 from topicstorm.store.draft import Changes, Draft, apply, drop_drafts
-from topicstorm.store.erasing import erase
+from topicstorm.store.erasing import erase, lines_with
 from topicstorm.store.folder import (
     DELETED,
     INDEX,
@@ -80,6 +82,7 @@ class FolderWriter(Writer):
         self._late: list[Extent] = []
         self._unswept: set[str] = set()
         self._unlisted: list[str] = []
+        self._must_edit = False  # The next commit ends the sweep.
         self._revision = secrets.token_hex(4)
         with ExitStack() as undo:
             try:
@@ -208,8 +211,9 @@ class FolderWriter(Writer):
                 self._published and erase(self._target, self._unswept)
             ):
                 self._revision = secrets.token_hex(4)
-            self._unswept, self._unlisted = set(), []
-            (self.results.path / DELETED).unlink(missing_ok=True)
+            self._must_edit = bool(edits_in(self._unswept))
+            if not self._must_edit:
+                self._forget_marks()
 
     def save_summary(self, summary: Summary) -> None:
         self._write_summary(self.results.path, summary)
@@ -223,6 +227,8 @@ class FolderWriter(Writer):
                 file.write(json.Encoder().encode_lines(self._unlisted))
             self._unlisted = []
         self._commit()
+        if self._must_edit:
+            self._apply_edits(summary)
 
     def close(self, succeeded: bool) -> None:
         """What was written with no commit is a copy, which no run can carry on from."""
@@ -252,6 +258,30 @@ class FolderWriter(Writer):
         self._draft, self._published = Draft(self._target, lengths), True
         apply(changes, self._target)
         self.results.path = self._target
+
+    def _apply_edits(self, summary: Summary) -> None:
+        """Write the posts again from the first that was edited, since its line may grow. It is a commit."""
+        draft, results, settled = self._draft, self.results, self._settled
+        if first := next(lines_with(self._target / POSTS, "id", edits_in(self._unswept)), None):
+            extents = results.extents(until=draft.length(INDEX))
+            kept = bisect_right(extents, first[0], key=lambda extent: extent.posts[0]) - 1
+            unsettled = len(results.extents(until=settled[INDEX])) if settled else len(extents)
+            draft.cut(INDEX, len(json.Encoder().encode_lines(extents[:kept])))
+            draft.cut(POSTS, extents[kept].posts[0])
+            for place, extent in enumerate(extents[kept:], kept):
+                start, size = self._append_posts([without_texts(results.read_posts(extent), self._unswept)])
+                size = folder.TO_THE_END if extent.posts[1] == folder.TO_THE_END else size
+                draft.append(INDEX, [structs.replace(extent, posts=(start, size))])
+                if settled and place < unsettled:
+                    settled |= {name: draft.length(name) for name in (POSTS, INDEX)}
+            self._revision = secrets.token_hex(4)
+            self._write_summary(draft.path, summary)
+            self._commit()
+        self._forget_marks()
+
+    def _forget_marks(self) -> None:
+        self._unswept, self._unlisted, self._must_edit = set(), [], False
+        (self.results.path / DELETED).unlink(missing_ok=True)
 
     def _write_summary(self, path: Path, summary: Summary) -> None:
         write_document(

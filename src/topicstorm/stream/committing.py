@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from topicstorm.engine.admission import admit, by_window, teach_correction
+from topicstorm.engine.admission import admit, by_window, keys_of, teach_correction
 from topicstorm.engine.steering import Action, corrections_due
 from topicstorm.posts import unpack_posts
 from topicstorm.results import Receipt
@@ -67,7 +67,7 @@ class Committer:
             skipped=batch.skipped,
             rejected=len(batch.rejections),
         )
-        post_keys = admission.posts["key"].to_numpy()
+        post_keys = keys_of(admission.posts)
 
         @cache
         def place(closed_until: int | None) -> tuple[Commands, list[int], Receipt]:

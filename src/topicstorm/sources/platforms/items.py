@@ -28,7 +28,9 @@ class Post(Struct, gc=False, forbid_unknown_fields=True):
 
 class PlatformPost(Post):
     account: str | None = None  # Its author's number.
+    first_version: str | None = None
     replaces: Sequence[str] = ()  # The ids of its earlier versions, which may be its own.
+    version: str = ""  # As an Edit's.
 
 
 class Notice(Struct, gc=False, frozen=True):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Set
+from datetime import UTC, datetime
 from typing import Any
 
 from msgspec import Struct
@@ -35,6 +36,7 @@ class _Emoji(Struct, gc=False):
 class _Status(Struct, gc=False):
     id: Scalar = None
     created_at: Scalar = None
+    edited_at: str | None = None
     content: str | None = None
     spoiler_text: str | None = None
     visibility: str | None = None
@@ -84,5 +86,8 @@ def _read_status(record: bytes, *, is_edit: bool = False) -> list[Item]:
     text = with_hashtags(text, [tag.name for tag in source.tags or ()])
     author = status.account.acct if status.account else None
     post = PlatformPost(text, status.id, status.created_at, status.label, author, source.language)
-    post.replaces = [str(status.id)] if is_edit else ()
+    if status.id is not None:
+        post.first_version = f"{status.id} {status.created_at}"  # An id is one server's own.
+        if is_edit or status.edited_at:
+            post.replaces, post.version = [str(status.id)], status.edited_at or datetime.now(UTC).isoformat()
     return [post]

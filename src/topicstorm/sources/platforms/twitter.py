@@ -191,8 +191,9 @@ def _post(tweet: _Tweet, included: dict[Scalar, _Tweet] = _NOTHING_INCLUDED) -> 
     post.account = str(tweet.author_id or getattr(user, "id", None) or "")
     edits = tweet.edit_history or tweet.edit_info
     versions = edits.ids() if edits else tweet.edit_history_tweet_ids or tweet.edit_history_post_ids
-    if versions and id in versions[1:]:
-        post.replaces = list(map(str, versions[: versions.index(id)]))
+    if versions and id in versions:
+        post.first_version, post.replaces = str(versions[0]), list(map(str, versions[: versions.index(id)]))
+        post.version = f"{len(post.replaces):03}"
     return post
 
 

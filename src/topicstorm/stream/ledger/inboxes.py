@@ -10,6 +10,7 @@ import polars as pl
 from msgspec import Struct
 
 from topicstorm.core.codec import pack_state
+from topicstorm.engine.edits import with_edits
 from topicstorm.mining.model import TopicModel
 from topicstorm.posts import Posts, pack_posts, unpack_posts, with_groups
 from topicstorm.store.retention import Commands
@@ -120,4 +121,5 @@ class Inboxes:
 def read_inbox(ledger: Ledger, start: int, first: int, end: int) -> Posts:
     if not (batches := ledger.client.lrange(ledger.keys.inbox(start), first, end - 1)):
         raise Overtaken
-    return with_groups(pl.concat(map(unpack_posts, batches), how="diagonal", rechunk=True))
+    posts = with_groups(pl.concat(map(unpack_posts, batches), how="diagonal", rechunk=True))
+    return with_edits(posts, ledger.results.deleted())

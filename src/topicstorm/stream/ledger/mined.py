@@ -105,7 +105,7 @@ class MinedWindows:
         ledger, keys, start = self._ledger, self._keys, window.start
         pipe = self._client.pipeline().hget(keys.closed_at, start).hget(keys.told, start)
         closed_at, told, is_open = pipe.hexists(keys.open_windows, start).execute()
-        news, told = not_yet_told(window, json.decode(told or b"[]"))
+        news, told = not_yet_told(window, json.decode(told or b"[]"), view.actions)
         commands: Commands = [
             *retention.put_window(keys, without_examples(window, ledger.results.deleted())),
             *(self._counting_unkept(assigned) if is_open else [retention.revise(keys)]),

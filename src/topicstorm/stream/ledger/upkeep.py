@@ -8,7 +8,7 @@ from topicstorm.core.codec import unpack_state
 from topicstorm.engine.late import KeptModel
 from topicstorm.posts import Posts, pack_posts, unpack_posts
 from topicstorm.store import retention
-from topicstorm.store.base import are_deleted, without_texts
+from topicstorm.store.base import without_texts
 from topicstorm.store.retention import Commands
 from topicstorm.stream.ledger.task import Ledger, Overtaken, View
 
@@ -89,9 +89,8 @@ class Upkeep:
 
         def emptied(packed: bytes) -> bytes | None:
             posts = unpack_posts(packed)
-            if (gone := are_deleted(posts, deleted)) is None or not (gone & (posts["text"] != "")).any():
-                return None
-            return pack_posts(without_texts(posts, deleted).with_columns(pl.col("text").fill_null("")))
+            left = without_texts(posts, deleted).with_columns(pl.col("text").fill_null(""))
+            return None if left["text"].equals(posts["text"]) else pack_posts(left)
 
         def prepare() -> Commands:
             if ledger.provisional() != start or not (window := ledger.results.stored_window(start)):
