@@ -10,9 +10,10 @@ import logging
 import os
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
-from urllib.parse import unquote
+from urllib.parse import unquote, urlsplit
 
 import msgspec
 
@@ -21,9 +22,12 @@ from topicstorm.core.errors import UsageError
 if TYPE_CHECKING:
     import redis
 
+    from topicstorm.core.failover import Locate
+
 PREFIX = "topicstorm."
 LOCAL = "local"
 TIMEOUT_SECONDS = 10
+SEED_SECONDS = 3  # For one of several servers that can each name the leader.
 
 _URL_PASSWORD = re.compile(r"(://[^\s:/@]*:)(\S{1,512})(?=@)|([?&]\w*password=)([^\s&]+)")
 _known_secrets: set[str] = set()
@@ -48,6 +52,8 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
     kafka_username: str | None = None
     kafka_password: str | None = None
     redis_password: str | None = None
+    redis_sentinels: str | None = None  # With these, the host in `redis_url` is their name for the primary.
+    redis_sentinel_password: str | None = None
     redis_ca_file: str | None = None
     redis_cert_file: str | None = None
     redis_key_file: str | None = None
@@ -80,7 +86,7 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
         paths = [getattr(self, name) for name in _OPTIONS if name.endswith("_file")]
         paths += [
             reference.removeprefix("file:")
-            for reference in (self.kafka_password, self.redis_password)
+            for reference in (self.kafka_password, self.redis_password, self.redis_sentinel_password)
             if reference and reference.startswith("file:")
         ]
         if relative := [path for path in paths if path and not Path(path).is_absolute()]:
@@ -91,6 +97,8 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
             remedy = "Set kafka_tls to true, or remove Kafka's certificates"
         elif (self.redis_ca_file or self.redis_cert_file) and not self.redis_url.startswith("rediss://"):
             remedy = "Start redis_url with rediss://, or remove Redis's certificates"
+        elif self.redis_sentinel_password and not self.redis_sentinels:
+            remedy = "Set redis_sentinels, or remove redis_sentinel_password"
         else:
             return
         raise UsageError(f"{place} has {PREFIX}* options that cannot work. {remedy}.")
@@ -120,13 +128,28 @@ class Deployment(msgspec.Struct, frozen=True, kw_only=True):
         return {name: value for name, value in options.items() if value is not None}
 
     def open_redis(self) -> redis.Redis:
-        options = {
-            "password": self._secret("redis_password"),
+        files = {
             "ssl_ca_certs": self._file("redis_ca_file"),
             "ssl_certfile": self._file("redis_cert_file"),
             "ssl_keyfile": self._file("redis_key_file"),
         }
-        return open_redis(self.redis_url, **{name: value for name, value in options.items() if value})
+        tls: dict[str, Any] = {name: path for name, path in files.items() if path}
+        locate = self._ask_sentinels(self.redis_sentinels, tls) if self.redis_sentinels else None
+        return open_redis(self.redis_url, locate, password=self._secret("redis_password"), **tls)
+
+    def _ask_sentinels(self, sentinels: str, tls: dict[str, Any]) -> Locate:
+        from redis.sentinel import Sentinel
+
+        options = {
+            "password": self._secret("redis_sentinel_password"),
+            "socket_timeout": SEED_SECONDS,
+            "socket_connect_timeout": SEED_SECONDS,
+            "retry": None,
+            "ssl": self.redis_url.startswith("rediss://"),
+        }
+        addresses = parse_addresses(sentinels, 26379, f"{PREFIX}redis_sentinels")
+        name = urlsplit(self.redis_url).netloc.rpartition("@")[2].partition(":")[0]  # In its own case.
+        return partial(Sentinel(addresses, sentinel_kwargs=options | tls).discover_master, name)
 
     def _file(self, option: str) -> str | None:
         path: str | None = getattr(self, option)
@@ -172,6 +195,13 @@ def refuse_secrets(conf: Mapping[str, Any], place: str) -> None:
             )
 
 
+def parse_addresses(text: str, default_port: int, place: str) -> list[tuple[str, int]]:
+    parts = [address.strip().partition(":") for address in text.split(",")]
+    if not all(host and (port or "0").isdecimal() and int(port or 0) <= 65535 for host, _, port in parts):
+        raise UsageError(f'{place} is "{text}". Write "HOST" or "HOST:PORT", with commas between several.')
+    return [(host, int(port or default_port)) for host, _, port in parts]
+
+
 def redact(text: str) -> str:
     """`text` without the secrets that this process has read, and without passwords in URLs."""
     spellings = {form for secret in _known_secrets for form in (secret, repr(secret)[1:-1])}
@@ -180,16 +210,18 @@ def redact(text: str) -> str:
     return _URL_PASSWORD.sub(r"\1\3***", text)
 
 
-def open_redis(url: str, **options: Any) -> redis.Redis:
+def open_redis(url: str, locate: Locate | None = None, **options: Any) -> redis.Redis:
     """A client that returns bytes and never repeats a command: only the caller knows whether that is safe."""
     import redis
     from redis.backoff import NoBackoff
     from redis.retry import Retry
 
+    from topicstorm.core.failover import following
+
     for _, in_address, _, in_query in _URL_PASSWORD.findall(url):
         _known_secrets.update({in_address or in_query, unquote(in_address or in_query)})
     try:
-        return redis.Redis.from_url(
+        client = redis.Redis.from_url(
             url,
             socket_connect_timeout=TIMEOUT_SECONDS,
             socket_timeout=TIMEOUT_SECONDS,
@@ -200,3 +232,6 @@ def open_redis(url: str, **options: Any) -> redis.Redis:
         raise UsageError(
             f'"{redact(url)}" is not a Redis URL. Write redis://HOST:PORT/DATABASE, or rediss:// for TLS.'
         ) from None
+    pool = client.connection_pool
+    pool.connection_class = following(pool.connection_class, locate)
+    return client

@@ -21,6 +21,7 @@ class Keys:
         self.kept = f"{prefix}kept"
         self.kept_bytes = f"{prefix}kept_bytes"
         # The topology's own state.
+        self.changes = f"{prefix}changes"  # Written with the task's record, so that no step watches TASKS.
         self.partitions = f"{prefix}partitions"
         self.closed_until = f"{prefix}closed_until"
         self.provisional = f"{prefix}provisional"

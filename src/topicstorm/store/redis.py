@@ -148,6 +148,7 @@ class RedisResults(Results):
             pipe.multi()
             pipe.set(self.keys.steering, json.encode(actions))
             pipe.hset(TASKS, self.name, json.encode(replace(record, steered=record.steered + 1)))
+            pipe.incr(self.keys.changes)
 
         self.client.transaction(write, TASKS)
 

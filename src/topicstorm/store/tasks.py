@@ -9,7 +9,7 @@ from typing import Any
 
 from msgspec import Struct, field, json
 from msgspec.structs import replace
-from redis import Redis
+from redis import OutOfMemoryError, Redis
 
 from topicstorm.core.errors import UsageError
 from topicstorm.results import FORMAT_VERSION, Origin, TaskState
@@ -126,13 +126,15 @@ class Tasks:
     def delete(self, name: str) -> None:
         if not self.client.hdel(TASKS, name):
             raise UnknownTaskError(name)
+        with suppress(OutOfMemoryError):  # It stops transactions under way, as a full Redis does anyway.
+            self.client.incr(Keys(name).changes)
         self._purge(name)
 
     def change(self, name: str, change: Callable[[TaskRecord], TaskRecord]) -> TaskRecord:
         def write(pipe: Any) -> TaskRecord:
             record = change(decode_record(name, pipe.hget(TASKS, name)))
             pipe.multi()
-            pipe.hset(TASKS, name, json.encode(record))
+            pipe.hset(TASKS, name, json.encode(record)).incr(Keys(name).changes)
             return record
 
         changed: TaskRecord = self.client.transaction(write, TASKS, value_from_callable=True)

@@ -6,7 +6,7 @@ import json
 import time
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -14,11 +14,17 @@ from typing import Any
 from streamparse import Topology
 from streamparse.thrift import storm_thrift
 from thriftpy2.protocol import TBinaryProtocolFactory
-from thriftpy2.rpc import make_client
-from thriftpy2.thrift import TException
-from thriftpy2.transport import TFramedTransportFactory
+from thriftpy2.thrift import TClient, TException
+from thriftpy2.transport import TFramedTransportFactory, TSocket
 
-from topicstorm.core.deployment import LOCAL, TIMEOUT_SECONDS, Deployment, redact
+from topicstorm.core.deployment import (
+    LOCAL,
+    SEED_SECONDS,
+    TIMEOUT_SECONDS,
+    Deployment,
+    parse_addresses,
+    redact,
+)
 from topicstorm.core.errors import ServiceError, UsageError
 
 # With Storm's default settings, a worker tells Nimbus about its executors once a minute.
@@ -43,30 +49,46 @@ class TopologyState:
 
 @contextmanager
 def connect(deployment: Deployment) -> Iterator[Any]:
-    """A Thrift client of Nimbus, whose failures become ServiceError."""
-    host, _, port = deployment.nimbus.partition(":")
-    if not host or not (port or "0").isdecimal() or int(port or 0) > 65535:
-        raise UsageError(f'"nimbus" in config.json is "{deployment.nimbus}". Write "HOST" or "HOST:PORT".')
+    """A Thrift client of the leading Nimbus, whose failures become ServiceError."""
+    seeds = parse_addresses(deployment.nimbus, 6627, '"nimbus" in config.json')
     try:
-        client = make_client(
-            storm_thrift.Nimbus,
-            host,
-            int(port or 6627),
-            proto_factory=TBinaryProtocolFactory(),
-            trans_factory=TFramedTransportFactory(),
-            timeout=3 * TIMEOUT_SECONDS * 1000,
-        )
-        with closing(client):
+        with closing(_find_leader(seeds)) as client:
             yield client
     except (TException, OSError) as error:
         if refusal := getattr(error, "msg", None):  # Only Storm's own exceptions have one.
             raise ServiceError(redact(f"Nimbus refused: {type(error).__name__}: {refusal}")) from None
         local = deployment.environment == LOCAL
         remedy = (
-            "Run `topicstorm cluster up`" if local else 'Check "nimbus" in config.json, and that it leads'
+            "Run `topicstorm cluster up`" if local else 'Check "nimbus" in config.json, and that it is up'
         )
         cause = getattr(error, "message", None) or error
         raise ServiceError(f"Nimbus at {deployment.nimbus} did not answer: {cause}. {remedy}.") from None
+
+
+def _find_leader(seeds: list[tuple[str, int]]) -> Any:
+    """The first seed that answers names it. If it is out of reach, as behind a tunnel, the seed serves."""
+    seed, *others = seeds
+    try:
+        client = _open(*seed)
+        nimbuses = client.getClusterInfo().nimbuses
+    except (TException, OSError):
+        if not others:
+            raise
+        return _find_leader(others)
+    for nimbus in nimbuses:
+        if nimbus.isLeader and len(nimbuses) > 1:
+            with suppress(TException, OSError):
+                leader = _open(nimbus.host, nimbus.port)
+                client.close()
+                return leader
+    return client
+
+
+def _open(host: str, port: int) -> Any:
+    socket = TSocket(host, port, socket_timeout=3000 * TIMEOUT_SECONDS, connect_timeout=1000 * SEED_SECONDS)
+    transport = TFramedTransportFactory().get_transport(socket)
+    transport.open()
+    return TClient(storm_thrift.Nimbus, TBinaryProtocolFactory().get_protocol(transport))
 
 
 def survey(deployment: Deployment) -> ClusterState:

@@ -68,6 +68,8 @@ def check(deployment: Deployment, subject: str) -> list[Finding]:
 
 def _remedy(deployment: Deployment, subject: str, cause: str) -> str:
     cause = cause.lower()
+    if "no master found" in cause:
+        return f"Check {PREFIX}redis_sentinels and redis_sentinel_password, and the name in redis_url"
     if any(words in cause for words in ("refused", "not known", "resolution", "unreachable", "no route")):
         if deployment.environment == LOCAL:
             return "Run `topicstorm cluster up`"

@@ -78,7 +78,7 @@ class Ledger:
             pipe.multi()
             queue(pipe, commands)
 
-        self.client.transaction(write, TASKS, *watched)
+        self.client.transaction(write, self.keys.changes, *watched)
 
     def positions(self) -> dict[int, Position]:
         stored = self.client.hgetall(self.keys.partitions)
