@@ -271,6 +271,22 @@ class ClassFigures(Struct, kw_only=True):
     model_terms: int = 0
 
 
+class Condition(Struct, frozen=True):
+    """A task's state as its workers show it. One that is in trouble has a cause and a remedy."""
+
+    state: TaskState | Literal["behind", "stalled", "failing", "down"]
+    cause: str = ""
+    remedy: str = ""
+
+    @property
+    def is_fault(self) -> bool:
+        return self.state in ("stalled", "failing", "down")
+
+    @property
+    def advice(self) -> str:
+        return f"{self.cause} {self.remedy}".strip()
+
+
 class TaskError(Struct):
     at: datetime
     component: str

@@ -18,13 +18,14 @@ from topicstorm.store.folder_writer import FolderWriter
 
 
 @contextmanager
-def hook(answer):
+def hook(answer, path="/secret-path"):
     """Yields its URL, and the alerts that it was sent. `answer` gives the status for the nth."""
     sent = []
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             sent.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            assert self.path == path + "?wait=true" * ("/webhooks/" in path)
             self.send_response(answer(len(sent)))
             self.end_headers()
 
@@ -32,7 +33,7 @@ def hook(answer):
             pass
 
     with running(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as address:
-        yield f"http://{address}/secret-path", sent
+        yield f"http://{address}{path}", sent
 
 
 def births(windows, task="default"):
@@ -91,3 +92,30 @@ def test_what_could_not_be_delivered_is_reported(tmp_path, monkeypatch):
         outbox.add(Task(), window)
         shortfall = outbox.finish()
     assert "status 503. 2 of this run's alerts" in shortfall and "secret" not in shortfall
+
+
+def delivered(path, text):
+    alert = json.loads(encode_alerts(Task(), WINDOWS[1])[0]) | {"text": text}
+    with hook(lambda _: 200, path) as (url, sent):
+        webhook.post(url, json.dumps(alert).encode())
+    return alert, sent[0]
+
+
+def test_each_chat_gets_its_own_form_in_which_a_name_stays_text():
+    text = "@everyone <!channel> [a](b) *R&D*"
+    _, discord = delivered(discord_path := "/api/webhooks/123/se-cr_et", text)
+    assert discord["content"] == r"@everyone \<!channel\> \[a\](b) \*R&D\*"
+    assert discord["allowed_mentions"] == {"parse": []}
+    assert len(delivered(discord_path, "*" * 5000)[1]["content"]) == 2000
+
+    _, slack = delivered("/services/T01/B02/secret", text)
+    assert (slack["text"], slack["mrkdwn"]) == ("@everyone &lt;!channel&gt; [a](b) *R&amp;D*", False)
+
+    alert, teams = delivered("/automations/direct/workflows/0a1b/triggers/manual/paths/invoke?sig=x", text)
+    [attachment] = teams.pop("attachments")
+    assert teams == alert | {"type": "message"}
+    assert attachment["contentType"] == "application/vnd.microsoft.card.adaptive"
+    assert attachment["content"]["body"][0]["inlines"] == [{"type": "TextRun", "text": text}]
+
+    alert, other = delivered("/services/alerts", text)
+    assert other == alert

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import topicstorm
 from topicstorm.settings import Task
+from topicstorm.sources.kafka import Offsets
 from topicstorm.store.tasks import Tasks
 from topicstorm.stream.assigning import Assigner
 from topicstorm.stream.batches import RawBatch, Stretch, clean_batch, mark_batch
@@ -45,7 +46,7 @@ class Rig:
             ]
 
     def ends(self):
-        return {partition: len(records) for partition, records in self.log.items()}
+        return Offsets({partition: len(records) for partition, records in self.log.items()})
 
     def batch(self, partition, size):
         start = self.ledger.position(partition).offset

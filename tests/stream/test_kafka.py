@@ -6,10 +6,13 @@ import secrets
 import msgspec
 import pytest
 from kafka import TopicPartition
+from kafka.errors import KafkaTimeoutError
 
 from tests.cluster.fixtures import eventually
+from tests.storm.sites import Site
 from tests.stream.rig import Rig, embedded
 from tests.support import HOUR, START, mined, post, receipt, records
+from topicstorm.core.errors import ServiceError
 from topicstorm.sources.kafka import Broker
 from topicstorm.sources.records import MAX_RECORD_BYTES
 from topicstorm.stream import reading
@@ -17,6 +20,8 @@ from topicstorm.stream.batches import clean_batch, mark_batch
 from topicstorm.stream.dead_letters import read_dead_letters, replay_dead_letters, send_dead_letters
 from topicstorm.stream.health import lag
 from topicstorm.stream.reading import TaskReader
+from topicstorm.web import kafka as gateway
+from topicstorm.web.receiver import read_records
 
 POSTS = records(3, 100)
 
@@ -164,3 +169,68 @@ def test_a_task_with_a_start_does_not_read_what_came_long_before_it(client, brok
     results = KafkaRig(client, broker, start=START + 2 * HOUR).drain()
     assert set(results.posts()["id"]) == {json.loads(record)["id"] for record in POSTS[200:]}
     assert results.summary().read < 150
+
+
+@pytest.mark.parametrize(("before", "restarts"), [(100, False), (200, False), (100, True)])
+def test_a_topic_that_is_made_anew_is_read_from_its_start(client, broker, before, restarts):
+    def send(part):
+        with Broker(broker.deployment) as own:
+            own.wait_for([own.producer.send(own.topic, record, partition=0) for record in part])
+
+    send(POSTS[:before])
+    rig = KafkaRig(client, broker)
+    eventually(rig.pump)
+    broker.admin.delete_topics([broker.topic])
+    eventually(lambda: broker.topic not in broker.admin.list_topics())
+    broker.create_topics(partitions=2)
+    send(POSTS[before:])
+    assert sum(lag(rig.ledger, broker.offsets()).values()) == 300 - before
+    if restarts:
+        rig.reader = TaskReader(rig.ledger, broker)
+    assert receipt(rig.drain()) == {"used": 300, "duplicate": 0, "skipped": 0, "rejected": 0, "late": 0}
+    assert mined(rig.results) == mined(embedded(POSTS))
+    [error] = rig.results.errors()
+    assert "read from its start" in error.message
+
+
+def test_topics_ask_for_no_setting_that_a_managed_kafka_may_refuse(broker):
+    asked = []
+    broker.admin.create_topics = lambda topics, **_: asked.extend(topics.values())
+    broker.topic += ".new"
+    broker.create_topics()
+    assert asked == [{"num_partitions": 4}]
+
+
+def test_dead_letters_shows_every_odd_record(client, cluster, tmp_path):
+    site, odd = Site(tmp_path), [b"", None, b"\xff", b"{two\r\nlines", b"last"]
+    with Broker(site.deployment) as broker:
+        broker.create_topics(partitions=2)
+        broker.send(odd)
+        KafkaRig(client, broker).drain()
+        foreign = (site.deployment.dead_letter_topic, b"foreign", None, [("reason", b"\xff")])
+        broker.wait_for([broker.producer.send(*foreign) for _ in range(2)])
+    shown = [json.loads(line)["record"] for line in site("dead-letters").stdout.splitlines()]
+    assert shown == ["", None, "\ufffd", "{two\r\nlines", "last", "foreign", "foreign"]
+    lines = site("dead-letters", "--records", errors="replace").stdout.splitlines()
+    assert lines == ["", "null", "\ufffd", "{two lines", "last", "foreign", "foreign"]
+
+
+@pytest.mark.parametrize("body", [b"<message><text>Hello</text></message>", b'{"text": "Hello"}\n' * 2])
+def test_the_retry_of_a_503_that_delivered_counts_once(client, broker, body, monkeypatch, wait):
+    def lose_the_answer(self, *arguments):
+        wait_for(self, *arguments)
+        raise KafkaTimeoutError
+
+    monkeypatch.setattr(gateway, "RETRY_SECONDS", 0)
+    receiver, posts, wait_for = gateway.Gateway(broker.deployment), read_records(body), Broker.wait_for
+    with monkeypatch.context() as patch:
+        patch.setattr(Broker, "wait_for", lose_the_answer)
+        for _ in range(2):
+            with pytest.raises(ServiceError, match="may still deliver"):
+                receiver.send(posts)
+    wait(120)  # Into another window.
+    receiver.send(posts)
+    receiver.send(posts)  # Not a retry, but someone who says the same.
+    receiver.close()
+    counted = receipt(KafkaRig(client, broker, window_seconds=60).drain())
+    assert (counted["used"], counted["duplicate"]) == (2 * len(posts), 2 * len(posts))

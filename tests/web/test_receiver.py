@@ -73,4 +73,4 @@ def test_with_kafka_down_it_answers_503_and_an_oversized_body_413(redis_url, tmp
         down = httpx.post(f"{url}/api/posts", content=MESSAGE, timeout=30)
         large = httpx.post(f"{url}/api/posts", content=b" " * (receiver.MAX_BODY_BYTES + 1), timeout=30)
     assert (down.status_code, down.headers["retry-after"], large.status_code) == (503, "5", 413)
-    assert "<result>fail</result>" in down.text
+    assert "<result>fail</result>" in down.text and "may still deliver" in down.text

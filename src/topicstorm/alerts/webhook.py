@@ -14,6 +14,7 @@ from urllib import request
 from urllib.error import URLError
 from urllib.parse import unquote, urlsplit
 
+from topicstorm.alerts.chats import adapt
 from topicstorm.alerts.messages import encode_alerts
 from topicstorm.core.errors import TopicstormError, UsageError
 from topicstorm.results import Window
@@ -44,7 +45,7 @@ def check_url(url: str) -> str:
 
 def post(url: str, body: bytes) -> None:
     """A redirect is a failure: following one would drop the body, or send it elsewhere."""
-    parts = urlsplit(url)
+    parts, body = adapt(urlsplit(url), body)
     credentials, _, address = parts.netloc.rpartition("@")
     headers = {"Content-Type": "application/json", "User-Agent": "topicstorm"}
     if credentials:

@@ -7,7 +7,7 @@ from topicstorm.cli.terminal import printable
 
 
 def doctor(config: ConfigOption = None, environment: EnvironmentOption = None) -> None:
-    """Check Kafka, Redis and Storm, and name the fix for each fault. The exit status is 1 if one failed."""
+    """Check Kafka, Redis, Storm and the tasks, and name each fault's fix. The exit status is 1 at one."""
     from topicstorm.ops.cluster.checks import examine
     from topicstorm.ops.environments import find_deployment
 

@@ -19,7 +19,10 @@ from topicstorm.core.progress import show_progress
 
 if TYPE_CHECKING:
     from topicstorm.posts import Posts
+    from topicstorm.results import Summary
     from topicstorm.sources.records import Batch
+
+MANY_LATE = 0.01
 
 
 def produce(
@@ -85,7 +88,9 @@ def produce(
             total = ordered.count
             deletions += as_marks(ordered.edits)
             parts = ordered if ordered.timed else (posts.with_columns(time=None) for posts in ordered)
-        late = LateCounter(deployment)
+            if total and not ordered.timed:
+                typer.echo("The posts have no times, so each takes the time at which it is sent.", err=True)
+        late = LateCounter(deployment, lambda name: typer.echo(f"Some posts are {_too_old(name)}", err=True))
         # A file's places name the same posts whenever it is sent. A pipe's start again with each run.
         is_pipe = live or (files == ["-"] and not ordered.timed)
         identified = (without_places(posts, files[0]) for posts in parts) if is_pipe else parts
@@ -100,14 +105,24 @@ def produce(
             broker.topic, **counts
         )
     )
-    for name, count in late.by_task.items():
-        typer.echo(f"{count:,} of them are {late_advice(name)}", err=True)
+    for name, (ours, in_all) in late.totals().items():
+        if ours:
+            typer.echo(f"{ours:,} of them are {_too_old(name)}", err=True)
+        if in_all > ours:
+            typer.echo(f"Meanwhile {in_all:,} posts, of all producers, were {_too_old(name)}", err=True)
 
 
-def late_advice(name: str) -> str:
+def late_advice(summary: "Summary") -> str | None:
+    if summary.origin != "kafka" or summary.late <= MANY_LATE * summary.used:
+        return None
+    return f"{summary.late:,} posts were {_too_old(summary.task.name)}"
+
+
+def _too_old(name: str) -> str:
     return (
         f"older than the windows that the task {name} has closed, so they are late and make no new topic. "
-        "To mine them, create a new task with a --tag, and produce them with that --tag."
+        "To mine them, create a new task with a --tag, and produce them with that --tag. "
+        "Where producers run at different times, raise `submit --lateness`."
     )
 
 
@@ -133,6 +148,9 @@ def dead_letters(
             broker, {}, broker.offsets(topic=deployment.dead_letter_topic)
         ):
             if records:
-                sys.stdout.buffer.write((record or b"null") + b"\n")
+                sys.stdout.buffer.write(
+                    b" ".join((b"null" if record is None else record).splitlines()) + b"\n"
+                )
             else:
-                typer.echo(json.dumps(headers | {"record": record and record.decode(errors="replace")}))
+                text = None if record is None else record.decode(errors="replace")
+                typer.echo(json.dumps(headers | {"record": text}))

@@ -17,6 +17,7 @@ from topicstorm.cli import (
     results,
     run,
     serve,
+    status,
     tasks,
     topology,
 )
@@ -41,11 +42,11 @@ for command in (
     topology.submit,
     kafka.produce,
     results.export,
-    results.status,
+    status.status,
     topology.kill,
     doctor.doctor,
     kafka.dead_letters,
-    results.metrics,
+    status.metrics,
     bench.bench,
 ):
     app.command()(spread(command))

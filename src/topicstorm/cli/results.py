@@ -1,8 +1,5 @@
-"""`topicstorm export`, `status` and `metrics`: what Redis holds."""
+"""`topicstorm export`."""
 
-import threading
-from collections.abc import Iterator
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,14 +9,11 @@ from typer import Option
 from topicstorm.cli.kafka import late_advice
 from topicstorm.cli.options import ClusterOptions, RedisOptions
 from topicstorm.cli.run import ReplaceOption
-from topicstorm.cli.terminal import printable
-from topicstorm.core.errors import ServiceError, UsageError
+from topicstorm.core.errors import UsageError
 
 if TYPE_CHECKING:
     from topicstorm.store.base import Results
     from topicstorm.stream.ledger import Ledger
-
-MANY_LATE = 0.01
 
 
 def export(
@@ -27,7 +21,7 @@ def export(
     out: Annotated[Path, Option(help="The folder to write.", metavar="DIR")],
     wait: Annotated[
         bool,
-        Option("--wait", help="First let the topology finish what Kafka holds, and close ended windows."),
+        Option("--wait", help="First let the topology finish what Kafka holds, and report every window."),
     ] = False,
     name: Annotated[str | None, Option(help="The task.", show_default="the only one, or default")] = None,
     csv: Annotated[bool, Option("--csv", help="Write CSV tables instead of a result folder.")] = False,
@@ -57,6 +51,8 @@ def export(
     with FolderWriter(out, replace=replace, steering=results.steering()) as writer:
         copy_results(results, writer)
     write_report(writer.results, out)
+    if not folder and (advice := late_advice(results.summary())):
+        typer.echo(advice, err=True)
     replaced = f"The earlier results in {out} were replaced.\n" * writer.replaced
     typer.echo(f"{summarize(writer.results)}\n\n{replaced}The results are in {out}")
 
@@ -84,83 +80,3 @@ def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:
         waiter.until_read(broker.offsets())
         waiter.until_reported(broker.offsets)
     waiter.until_scored()
-
-
-def status(cluster: ClusterOptions) -> None:
-    """Show the topology, and each task's lag, watermark, last window and errors."""
-    from topicstorm.core.failures import explain
-    from topicstorm.sources.kafka import Broker
-    from topicstorm.store.redis import memory_use
-    from topicstorm.store.tasks import Tasks
-    from topicstorm.storm import nimbus
-    from topicstorm.stream.ledger import Ledger
-
-    deployment, ends = cluster.deployment(), {}
-
-    def storm() -> str:
-        if (state := nimbus.describe(deployment)) is None:
-            raise ServiceError("no topology is running. Run `topicstorm submit`.")
-        return f"{state.status.lower()} on {state.workers} workers, up {state.uptime_seconds:,} s"
-
-    def kafka() -> str:
-        with Broker(deployment) as broker:
-            ends.update(broker.offsets())
-        return f"topic {deployment.topic}, {len(ends)} partitions"
-
-    def redis() -> str:
-        client = deployment.open_redis()
-        used, most = memory_use(client)
-        limit = f" of {most / 1e6:,.0f}" if most else ""
-        tasks = (line for name in Tasks(client).names() for line in _describe(Ledger(client, name), ends))
-        return "\n".join([f"{used / 1e6:,.0f}{limit} MB used", *tasks])
-
-    healthy = True
-    for service in (storm, kafka, redis):
-        try:
-            answer = service()
-        except Exception as error:
-            if (explained := explain(error)) is None:
-                raise
-            answer, healthy = str(explained), False
-        typer.echo(f"{service.__name__.title()}: {answer}")
-    raise typer.Exit(not healthy)
-
-
-def _describe(ledger: "Ledger", ends: dict[int, int]) -> Iterator[str]:
-    from topicstorm.cli.summary import describe_receipt
-    from topicstorm.stream.health import lag
-
-    def moment(at: datetime | None) -> str:
-        return f"{at.astimezone(summary.task.zone):%F %T %Z}" if at else "none yet"
-
-    summary, last, errors = ledger.results.summary(), ledger.last_window(), ledger.results.errors()
-    yield f"\nTask {ledger.name}: {summary.state}, windows of {summary.task.window_length}"
-    yield f"  {describe_receipt(summary)}"
-    if summary.origin == "kafka" and ends and summary.state in ("running", "not started"):
-        yield f"  Lag: {sum(lag(ledger, ends).values()):,} records"
-    yield f"  Watermark: {moment(summary.watermark)}"
-    yield f"  Last window: {moment(None if last is None else datetime.fromtimestamp(last, UTC))}"
-    yield f"  Windows without topics yet: {len(summary.open_windows):,}"
-    if summary.late > MANY_LATE * summary.used:
-        yield f"  {summary.late:,} posts were {late_advice(ledger.name)}"
-    yield from (f"  {note}" for note in summary.notes)
-    yield f"  Errors: {len(errors)}"
-    for error in errors[-3:]:
-        yield printable(f"    {moment(error.at)} {error.component}: {error.message}")
-
-
-def metrics(
-    cluster: ClusterOptions,
-    host: Annotated[str, Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, Option(min=0, max=65535)] = 9464,
-) -> None:
-    """Serve Prometheus metrics for every task and worker."""
-    from prometheus_client import CollectorRegistry, start_http_server
-
-    from topicstorm.stream.metrics import StreamCollector
-
-    registry = CollectorRegistry()
-    registry.register(StreamCollector(cluster.deployment()))
-    server, _ = start_http_server(port, host, registry)
-    typer.echo(f"Metrics are at http://{host}:{server.server_port}/metrics")
-    threading.Event().wait()

@@ -31,12 +31,14 @@ def create(name: Name, task: TaskOptions, source: RedisOptions, webhook: Webhook
 @spread
 def list_tasks(source: RedisOptions) -> None:
     """Show each task and its state."""
-    from topicstorm.store.redis import RedisResults
     from topicstorm.store.tasks import Tasks
+    from topicstorm.stream.condition import diagnose
+    from topicstorm.stream.ledger import Ledger
 
     client = source.client()
-    summaries = [RedisResults(client, name).summary() for name in Tasks(client).names()]
-    rows = [(s.task.name, s.state, s.task.tag or "", s.task.window_length, s.used) for s in summaries]
+    ledgers = [Ledger(client, name) for name in Tasks(client).names()]
+    found = [(diagnose(ledger).state, ledger.results.summary()) for ledger in ledgers]
+    rows = [(s.task.name, state, s.task.tag or "", s.task.window_length, s.used) for state, s in found]
     typer.echo(table([("name", "state", "tag", "window", "posts"), *rows]) if rows else "There are no tasks.")
 
 

@@ -6,6 +6,7 @@ from topicstorm.core.errors import ServiceError, TopicstormError
 _CHECK = (
     "Is it up? `topicstorm cluster up` starts the local one, and `topicstorm doctor` checks the settings."
 )
+PERMISSIONS = "Grant the permissions that docs/deployment.md lists."
 
 
 def explain(error: Exception) -> TopicstormError | None:
@@ -19,6 +20,12 @@ def explain(error: Exception) -> TopicstormError | None:
         return ServiceError("Redis is full. Raise its maxmemory, or delete a task.")
     if "redis" in libraries:
         return ServiceError(f"Redis failed: {cause}. {_CHECK}")
+    if "redis" in libraries and type(error).__name__ == "NoPermissionError":
+        return ServiceError(f"Redis refused: {cause}. {PERMISSIONS}")
+    if "kafka" in libraries and "AuthorizationFailed" in type(error).__name__:
+        return ServiceError(f"Kafka refused: {cause}. {PERMISSIONS}")
+    if "kafka" in libraries and type(error).__name__ == "MessageSizeTooLargeError":
+        return ServiceError("A record is larger than Kafka's topic takes. Raise its max.message.bytes.")
     if "kafka" in libraries:
         return ServiceError(f"Kafka failed: {cause}. {_CHECK}")
     if "sqlite3" in libraries:

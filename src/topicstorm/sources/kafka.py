@@ -3,8 +3,8 @@
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, partial
+from typing import Any, NamedTuple, Self
 
 import polars as pl
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
@@ -16,7 +16,26 @@ from topicstorm.core.deployment import TIMEOUT_SECONDS, Deployment
 from topicstorm.posts import Posts, group_columns
 
 PARTITIONS = 4
-MAX_MESSAGE_BYTES = 20_000_000
+PLACE_HEADER = "topicstorm-place"
+MAX_MESSAGE_BYTES = 20_000_000  # The most that we send. The topic's own limit may be lower.
+
+
+class Offsets(dict[int, int]):
+    """By partition. They mean nothing in another topic, though it may have the same name."""
+
+    def __init__(self, offsets: Mapping[int, int], topic_id: str | None = None) -> None:
+        super().__init__(offsets)
+        self.topic_id = topic_id
+
+
+class Sending(NamedTuple):
+    """Gives records the same stand-ins for a missing id and time, however often they are sent."""
+
+    name: str
+    at: int
+
+    def headers(self, position: int) -> list[tuple[str, bytes]]:
+        return [(PLACE_HEADER, f"{self.name}:{position + 1}".encode())]
 
 
 class Broker:
@@ -72,27 +91,29 @@ class Broker:
         )
 
     def create_topics(self, partitions: int = PARTITIONS) -> None:
-        """Those that exist stay as they are."""
+        """With the broker's own settings. Those that exist stay as they are."""
         existing = self.admin.list_topics()
         for topic, count in ((self.topic, partitions), (self.deployment.dead_letter_topic, 1)):
             if topic not in existing:
-                options = {"num_partitions": count, "configs": {"max.message.bytes": str(MAX_MESSAGE_BYTES)}}
                 with suppress(TopicAlreadyExistsError):
-                    self.admin.create_topics({topic: options}, wait_for_metadata=True)
+                    self.admin.create_topics({topic: {"num_partitions": count}}, wait_for_metadata=True)
+
+    def _describe(self, topic: str) -> tuple[list[int], str | None]:
+        """Its partitions and id as the broker knows them now, never from a cache."""
+        [described] = self.admin.describe_topics([topic])
+        if described["error_code"]:
+            raise for_code(described["error_code"])(topic)
+        partitions = sorted(partition["partition_index"] for partition in described["partitions"])
+        return partitions, str(described["topic_id"]) if described.get("topic_id") else None
 
     def partitions(self, topic: str | None = None) -> list[int]:
-        """As the broker knows them now, never from a cache."""
-        [described] = self.admin.describe_topics([topic or self.topic])
-        if described["error_code"]:
-            raise for_code(described["error_code"])(topic or self.topic)
-        return sorted(partition["partition_index"] for partition in described["partitions"])
+        return self._describe(topic or self.topic)[0]
 
-    def offsets(self, at: int = OffsetSpec.LATEST, topic: str | None = None) -> dict[int, int]:
+    def offsets(self, at: int = OffsetSpec.LATEST, topic: str | None = None) -> Offsets:
         """Each partition's end offset, its earliest, or the first from a time in ms (-1 if none)."""
-        wanted = {TopicPartition(topic or self.topic, partition): at for partition in self.partitions(topic)}
-        return {
-            key.partition: found.offset for key, found in self.admin.list_partition_offsets(wanted).items()
-        }
+        partitions, topic_id = self._describe(topic := topic or self.topic)
+        found = self.admin.list_partition_offsets({TopicPartition(topic, key): at for key in partitions})
+        return Offsets({key.partition: one.offset for key, one in found.items()}, topic_id)
 
     def committed(self, group: str, topic: str) -> dict[int, int]:
         # Unlike the admin client, a consumer waits while a new broker makes its first coordinator.
@@ -114,7 +135,9 @@ class Broker:
             },
         )
 
-    def send(self, records: Iterable[bytes | None], timeout: float | None = None) -> None:
+    def send(
+        self, records: Iterable[bytes | None], timeout: float | None = None, *, sending: Sending | None = None
+    ) -> None:
         """Put records in one partition, the next in turn, and return once Kafka has acknowledged them all.
 
         Sending a stretch of time to one partition, and waiting, means that no partition is ever missing a
@@ -124,7 +147,13 @@ class Broker:
             self._turn += 1
             partitions = sorted(self.producer.partitions_for(self.topic))
             partition = partitions[self._turn % len(partitions)]
-            sent = [self.producer.send(self.topic, record, partition=partition) for record in records]
+            send = partial(self.producer.send, self.topic, partition=partition)
+            sent = [
+                send(record, timestamp_ms=sending.at, headers=sending.headers(position))
+                if sending
+                else send(record)
+                for position, record in enumerate(records)
+            ]
         self.wait_for(sent, timeout)
 
     def wait_for(self, sent: Sequence[Any], timeout: float | None = None) -> None:

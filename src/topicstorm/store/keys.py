@@ -3,6 +3,10 @@
 TASKS = "topicstorm:tasks"
 
 
+def heartbeats(topology: str) -> str:
+    return f"topicstorm:heartbeats:{topology}"
+
+
 class Keys:
     def __init__(self, task: str) -> None:
         self.prefix = prefix = f"topicstorm:task:{task}:"

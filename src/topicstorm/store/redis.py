@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import json
 from msgspec.structs import replace
-from redis import Redis
+from redis import Redis, ResponseError
 
 from topicstorm.core.errors import UsageError
 from topicstorm.engine.admission import by_window
@@ -320,10 +320,13 @@ def _as_fields(flat: list[bytes]) -> Fields:
     return dict(zip(flat[::2], flat[1::2], strict=True))
 
 
-def memory_use(client: Any) -> tuple[int, int]:
-    """The bytes that the server uses, and its limit, which is 0 if it has none."""
-    memory = client.info("memory")
-    return memory["used_memory"], memory["maxmemory"]
+def memory_use(client: Any) -> tuple[int, int] | None:
+    """The bytes that the server uses, and its limit, which is 0 if it has none. None if it refuses INFO."""
+    try:
+        memory = client.info("memory")
+    except ResponseError:
+        return None
+    return memory["used_memory"], memory.get("maxmemory", 0)
 
 
 def add_rejections(keys: Keys, rejections: Iterable[Rejection]) -> Commands:

@@ -23,7 +23,7 @@ class BatchBolt(TaskComponent[Worker], Bolt):
 
     def process(self, tup: Any) -> None:
         batch, handled = decode(tup.values.batch, self.takes), False
-        with self.guard(batch.stretch.task):
+        with self.guard(batch.stretch.task, step=batch.stretch.partition):
             handled = self.handle(self.worker(batch.stretch.task), batch)
         (self.ack if handled else self.fail)(tup)
 

@@ -1,10 +1,11 @@
-"""What the spout and the bolts share: a safe standard output, connections, payloads and stored errors."""
+"""What the spout and the bolts share: a safe standard output, payloads, stored errors and heartbeats."""
 
 import os
 import sys
+import threading
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any, Generic, TypeVar
@@ -14,8 +15,11 @@ from redis import RedisError
 
 from topicstorm.core.deployment import Deployment, redact
 from topicstorm.core.errors import UsageError
+from topicstorm.results import Condition
 from topicstorm.store.tasks import Tasks, UnknownTaskError
+from topicstorm.stream.condition import BEAT_SECONDS, Failures, failure
 from topicstorm.stream.ledger import Ledger, Overtaken
+from topicstorm.stream.ledger.heartbeats import EVERY_TASK, Heartbeat, Heartbeats
 
 REPEAT_ERROR_SECONDS = 60
 Worker = TypeVar("Worker")
@@ -40,6 +44,7 @@ class TaskComponent(Generic[Worker]):
     component_name: str
     task_id: int
     log: Callable[..., None]
+    topic_id: str | None = None
 
     def __init__(self, **options: Any) -> None:
         # Whatever a library prints would break the protocol, so Storm gets standard output to itself.
@@ -48,7 +53,36 @@ class TaskComponent(Generic[Worker]):
         # pystorm's default opens a debugger's socket on SIGUSR1.
         super().__init__(output_stream=self._protocol, rdb_signal=None, **options)  # type: ignore[call-arg]
         self._workers: dict[str, Worker] = {}
-        self._reported: dict[tuple[str | None, type], float] = {}
+        self._reported: dict[tuple[str, type], float] = {}
+        self._failures = Failures()
+
+    def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        threading.Thread(target=self._beat, daemon=True).start()
+
+    def troubles(self) -> dict[str, Condition]:
+        """By task. It is called on the heartbeat's thread."""
+        return self._failures.current()
+
+    def _beat(self) -> None:
+        """On a thread, since one step may take minutes."""
+        components = self.context["task->component"]
+        names = {
+            int(task): f"{name} {task}" for task, name in components.items() if not name.startswith("__")
+        }
+        heartbeats = None
+        while True:
+            with suppress(RedisError, UsageError):  # Its silence tells.
+                deployment = self.deployment
+                heartbeats = heartbeats or Heartbeats(deployment.open_redis(), deployment.topology_name)
+                beat = Heartbeat(
+                    process=names[self.task_id],
+                    processes=sorted(names.values()),
+                    run=self.storm_conf["storm.id"],
+                    troubles=self.troubles(),
+                    topic_id=self.topic_id,
+                )
+                heartbeats.add(beat)
+            time.sleep(BEAT_SECONDS)
 
     def make_worker(self, ledger: Ledger) -> Worker:
         raise NotImplementedError
@@ -89,13 +123,15 @@ class TaskComponent(Generic[Worker]):
         return names
 
     @contextmanager
-    def guard(self, name: str | None = None) -> Iterator[None]:
-        """Log a failure and store it with its task, and carry on: the step will be tried again."""
+    def guard(self, name: str = EVERY_TASK, step: Hashable = None) -> Iterator[None]:
+        """Log a failure and store it with its task, and carry on. It is `failing` until that step works."""
         try:
             yield
+            self._failures.clear(name, step)
         except (Overtaken, UnknownTaskError):
             pass
         except Exception as error:
+            self._failures.add(name, step, failure(self.deployment, self.component_name, error))
             kind = (name, type(error))
             if time.monotonic() < self._reported.get(kind, 0):
                 return

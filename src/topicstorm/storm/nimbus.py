@@ -117,7 +117,7 @@ def submit(deployment: Deployment, topology_class: type[Topology], workers: int)
             f'The topology "{deployment.topology_name}" is running. Run `topicstorm kill` first.'
         )
     require_slots(workers, survey(deployment).free_slots)
-    conf = deployment.storm_conf() | topology_class.config | {"topology.workers": workers}
+    conf = topology_class.config | deployment.storm_conf() | {"topology.workers": workers}
     with connect(deployment) as client:
         jar = client.beginFileUpload()
         client.uploadChunk(jar, _build_jar())

@@ -4,11 +4,15 @@ import time
 from functools import cached_property
 from typing import Any
 
+from kafka.errors import UnknownTopicOrPartitionError
 from streamparse import Spout
 
-from topicstorm.sources.kafka import Broker
+from topicstorm.results import Condition
+from topicstorm.sources.kafka import Broker, Offsets
 from topicstorm.storm.component import TaskComponent, encode
+from topicstorm.stream.condition import NOT_POLLED, PATIENCE_SECONDS
 from topicstorm.stream.ledger import Ledger
+from topicstorm.stream.ledger.heartbeats import EVERY_TASK
 from topicstorm.stream.ledger.measures import cpu_lap
 from topicstorm.stream.reading import TaskReader
 
@@ -20,7 +24,15 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
     outputs = ["partition", "batch"]
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
-        self._refresh_at = 0.0
+        self._refresh_at = time.monotonic()
+        super().initialize(storm_conf, context)
+
+    def troubles(self) -> dict[str, Condition]:
+        if time.monotonic() > self._refresh_at + PATIENCE_SECONDS:
+            return {EVERY_TASK: NOT_POLLED}
+        readers = self._workers.copy().items()
+        waiting = {name: trouble for name, reader in readers if (trouble := reader.backlog.trouble)}
+        return waiting | super().troubles()
 
     @cached_property
     def broker(self) -> Broker:
@@ -39,7 +51,7 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
             self._refresh_at = time.monotonic() + REFRESH_SECONDS
         idle = True
         for name, reader in list(self._workers.items()):
-            with self.guard(name):
+            with self.guard(name, step="poll"):
                 try:
                     for attempt, batch in reader.poll():
                         stretch, idle = batch.stretch, False
@@ -65,8 +77,18 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
         index, count = self.share
         with self.guard():
             names = self.tasks(running_only=True)
-            ends = self.broker.offsets() if names else {}
+            ends = self._end_offsets() if names else Offsets({})
+            self.topic_id = ends.topic_id
             if partitions := [partition for partition in ends if partition % count == index]:
                 for name in names:
                     with self.guard(name):
                         self.worker(name).refresh(partitions, ends)
+
+    def _end_offsets(self) -> Offsets:
+        try:
+            return self.broker.offsets()
+        except UnknownTopicOrPartitionError:
+            self.topic_id = None
+            for name in list(self._workers):  # They would read its namesake from the old offsets.
+                self.drop_worker(name)
+            raise

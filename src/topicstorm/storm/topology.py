@@ -14,7 +14,7 @@ def build_topology(workers: int) -> type[Topology]:
     ticking = {"topology.tick.tuple.freq.secs": 1}
 
     class TopicStorm(Topology):
-        config = {
+        config = {  # Defaults: an environment's own options win.
             "topology.message.timeout.secs": 15,
             # Longer than any one wait for Redis or Kafka: silence makes Storm restart the whole worker.
             "topology.subprocess.timeout.secs": 180,
@@ -22,7 +22,6 @@ def build_topology(workers: int) -> type[Topology]:
             # Tuples are few and large, so idle executors need not spin.
             "topology.bolt.wait.progressive.level2.count": 0,
             "topology.bolt.wait.progressive.level3.sleep.millis": 4,
-            "topology.worker.childopts": "-Xmx768m",
         }
         spout = KafkaSpout.spec(par=half)
         clean = CleanBolt.spec(inputs={spout: by_partition}, par=workers, config=ticking)

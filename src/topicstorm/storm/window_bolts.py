@@ -14,7 +14,7 @@ from typing import Any
 from kafka.errors import KafkaError
 from streamparse import Bolt
 
-from topicstorm.sources.kafka import Broker
+from topicstorm.sources.kafka import Broker, Offsets
 from topicstorm.storm.component import TaskComponent
 from topicstorm.stream.assigning import Assigner
 from topicstorm.stream.closing import Closer
@@ -36,6 +36,7 @@ class WindowedBolt(TaskComponent[Step], Bolt):
     niceness = 3  # Where cores are shared, a post's class is more urgent than a window's topics.
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        super().initialize(storm_conf, context)  # First, so that its heartbeats keep their priority.
         os.nice(self.niceness)
         self._woken = threading.Event()
         threading.Thread(target=self._work, daemon=True).start()
@@ -82,14 +83,15 @@ class WindowBolt(WindowedBolt):
 
         return step
 
-    def _end_offsets(self) -> dict[int, int]:
+    def _end_offsets(self) -> Offsets:
         try:
             ends = self._broker.offsets()
         except KafkaError:
             self._settled_at = time.monotonic() + SETTLE_SECONDS
             raise
         # Until then no partition counts as idle.
-        return ends if time.monotonic() > self._settled_at else {key: end + 1 for key, end in ends.items()}
+        unsettled = time.monotonic() <= self._settled_at
+        return Offsets({key: end + unsettled for key, end in ends.items()}, ends.topic_id)
 
 
 class MineBolt(WindowedBolt):

@@ -27,6 +27,7 @@ class Stretch(Struct, frozen=True):
     partition: int
     start: int
     end: int
+    topic_id: str | None = None
 
 
 class RawBatch(Struct):
@@ -35,8 +36,11 @@ class RawBatch(Struct):
     stamps: list[int]  # The records' own timestamps.
     records: list[bytes | None]
     cpu: dict[str, float] = {}
+    places: dict[int, str] = {}  # By position, where the sender gave one.
 
     def place(self, position: int) -> str:
+        if position in self.places:
+            return self.places[position]
         return f"{self.stretch.topic}/{self.stretch.partition}@{self.offsets[position]}"
 
 

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from topicstorm.engine.closing import PAUSE_MS, Due, windows_due
 from topicstorm.settings import Task
-from topicstorm.spans import window_end, window_start
+from topicstorm.sources.kafka import Offsets
+from topicstorm.spans import window_start
 from topicstorm.store.retention import window_limit
 from topicstorm.store.tasks import TaskRecord, Tasks
 from topicstorm.stream.ledger import Ledger, Position, now_ms
@@ -18,6 +19,13 @@ from topicstorm.windows.clock import MAJORITY, PartitionClock, ended_windows, st
 # Posts in no order of time open windows and close none. Past either limit, the earliest is closed.
 MAX_OPEN_WINDOWS = 50_000
 MAX_FULL_WINDOWS = 4  # All the open ones together may weigh as much as this many of the largest allowed.
+
+
+def count_unread(positions: Mapping[int, Position], ends: Offsets) -> dict[int, int]:
+    return {
+        key: max(end - positions.get(key, Position()).offset_in(ends.topic_id), 0)
+        for key, end in ends.items()
+    }
 
 
 class _Reading(NamedTuple):
@@ -31,7 +39,7 @@ class _Look:
 
     era: object
     clocks: dict[int, PartitionClock]
-    ends: Mapping[int, int]
+    ends: Offsets
     at: int
 
     def reading(self, positions: Mapping[int, Position]) -> _Reading:
@@ -44,14 +52,15 @@ class _Look:
 
     def leads_to(self, later: "_Look") -> bool:
         same = self.era == later.era and self.ends.keys() == later.ends.keys()
+        same = same and self.ends.topic_id == later.ends.topic_id
         return same and all(end <= later.ends[key] for key, end in self.ends.items())
 
     def read_partitions(self, positions: Mapping[int, Position]) -> set[int]:
-        return {key for key, end in self.ends.items() if positions.get(key, Position()).offset >= end}
+        return {key for key, unread in count_unread(positions, self.ends).items() if not unread}
 
 
 class Closer:
-    def __init__(self, ledger: Ledger, end_offsets: Callable[[], Mapping[int, int]]) -> None:
+    def __init__(self, ledger: Ledger, end_offsets: Callable[[], Offsets]) -> None:
         self._ledger, self._closings, self._end_offsets = ledger, Closings(ledger), end_offsets
         self._earlier: _Look | None = None
 
@@ -113,16 +122,17 @@ def _completed(record: TaskRecord) -> TaskRecord:
 
 
 def close_ended_windows(ledger: Ledger, latest: int) -> None:
-    """Close the windows up to `latest` that have ended by the wall clock, whatever the stream's own time.
+    """Close the windows up to `latest` that have begun by the wall clock, whatever the stream's own time.
 
-    Every post that was sent before those of `latest` must have been read. That window is only provisional.
+    Every post that was sent before those of `latest` must have been read. The last of them, which alone may
+    not have ended, is only provisional.
     """
     view, now = ledger.view(), now_ms() // 1000
-    ended = [w for w in _open_windows(ledger) if w <= latest and window_end(view.task, w) <= now]
-    if view.record.state == "running" and latest in ended:
-        Closings(ledger).close(view, ended[:-1], latest)
+    begun = [start for start in _open_windows(ledger) if start <= min(latest, now)]
+    if view.record.state == "running" and begun:
+        Closings(ledger).close(view, begun[:-1], begun[-1])
     else:
-        Closings(ledger).close(view, ended, None)
+        Closings(ledger).close(view, begun, None)
 
 
 def _open_windows(ledger: Ledger) -> dict[int, int]:

@@ -56,7 +56,7 @@ class Committer:
         if view.record.token != stretch.token or view.record.state != "running":
             return None
         position = self._ledger.position(stretch.partition)
-        return position if position.offset == stretch.start else None
+        return position if position.offset_in(stretch.topic_id) == stretch.start else None
 
     def _commit(self, view: View, learning: Learning, batch: CleanBatch) -> None:
         ledger, intake, stretch = self._ledger, self._intake, batch.stretch
@@ -85,7 +85,7 @@ class Committer:
                 raise Overtaken  # Another process has just committed this batch, or one of its posts.
             (placed, joined, receipt), now = place(ledger.closed_until()), now_ms()
             clock = position.clock.advanced(batch.clock_times, now)
-            advanced = Position(stretch.end, clock, position.past_end + batch.past_end)
+            advanced = Position(stretch.end, clock, position.past_end + batch.past_end, stretch.topic_id)
             return [
                 *placed,
                 *intake.reopening(joined),

@@ -52,9 +52,14 @@ def read_dead_letters(
             consumer.seek(key, max(starts.get(partition, 0), earliest[partition]))
             while consumer.position(key) < end:
                 for record in consumer.poll(1000).get(key, ()):
-                    if record.offset < end and record.key not in seen:
-                        seen.add(record.key)
-                        yield {name: value.decode() for name, value in record.headers}, record.value
+                    # A topic that was made anew has the same places, and another writer's record has none.
+                    letter = (record.key, hash(record.value)) if record.key else (partition, record.offset)
+                    if record.offset < end and letter not in seen:
+                        seen.add(letter)
+                        about = {
+                            name: (text or b"").decode(errors="replace") for name, text in record.headers
+                        }
+                        yield about, record.value
     finally:
         consumer.close()
 
@@ -64,7 +69,7 @@ def replay_dead_letters(broker: Broker) -> int:
     topic, count = broker.deployment.dead_letter_topic, 0
     ends = broker.offsets(topic=topic)
     for _, record in read_dead_letters(broker, broker.committed(REPLAY_GROUP, topic), ends):
-        broker.send([record or b"null"])
+        broker.send([b"null" if record is None else record])
         count += 1
     broker.commit(REPLAY_GROUP, ends, topic)
     return count

@@ -1,23 +1,25 @@
 """How far the topology is behind Kafka, and waiting for it to catch up."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 
 from topicstorm.core.errors import ServiceError
-from topicstorm.stream.closing import close_ended_windows
+from topicstorm.sources.kafka import Offsets
+from topicstorm.stream.closing import close_ended_windows, count_unread
+from topicstorm.stream.condition import diagnose
 from topicstorm.stream.ledger import Ledger, Overtaken
 from topicstorm.stream.ledger.closings import Closings
 from topicstorm.stream.ledger.lessons import Lessons
 
 STALL_SECONDS = 600
+FAULT_SECONDS = 180  # Time enough for Storm to replace a worker, or for a server to restart.
 CHECK_SECONDS = 5
 
 
-def lag(ledger: Ledger, ends: Mapping[int, int]) -> dict[int, int]:
+def lag(ledger: Ledger, ends: Offsets) -> dict[int, int]:
     """The records of each partition that the task has yet to read."""
-    offsets = {partition: position.offset for partition, position in ledger.positions().items()}
-    return {partition: max(end - offsets.get(partition, 0), 0) for partition, end in ends.items()}
+    return count_unread(ledger.positions(), ends)
 
 
 class Waiter:
@@ -26,12 +28,12 @@ class Waiter:
     def __init__(self, ledger: Ledger, is_running: Callable[[], object]) -> None:
         self._ledger, self._is_running = ledger, is_running
 
-    def until_read(self, ends: Mapping[int, int]) -> None:
+    def until_read(self, ends: Offsets) -> None:
         ledger = self._ledger
         self._until_none(lambda: sum(lag(ledger, ends).values()) * (ledger.view().record.state == "running"))
 
-    def until_reported(self, end_offsets: Callable[[], Mapping[int, int]]) -> None:
-        """Close every window that has ended, and wait for its topics and for those of the late posts."""
+    def until_reported(self, end_offsets: Callable[[], Offsets]) -> None:
+        """Close every window that has begun, and wait for its topics and for those of the late posts."""
         ledger, closings = self._ledger, Closings(self._ledger)
         while pending := ledger.pending():
             # Where one partition was read ahead, the others hold older posts, which must not be late.
@@ -56,12 +58,17 @@ class Waiter:
             now = time.monotonic()
             if left != seen:
                 seen, moved_at, check_at = left, now, now + CHECK_SECONDS
-            elif now - moved_at > STALL_SECONDS:
-                raise ServiceError(f"The task has not moved in {STALL_SECONDS} s. See `topicstorm status`.")
             elif now > check_at:
                 self._require_topology()
+                self._require_hope(now - moved_at)
                 check_at = now + CHECK_SECONDS
             time.sleep(0.05)
+
+    def _require_hope(self, waited: float) -> None:
+        condition = diagnose(self._ledger)
+        if waited > (FAULT_SECONDS if condition.is_fault else STALL_SECONDS):
+            advice = condition.advice or "See `topicstorm status`."
+            raise ServiceError(f"The task has not moved in {waited:.0f} s. {advice}")
 
     def _require_topology(self) -> None:
         try:

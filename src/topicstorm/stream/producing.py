@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
+from typing import NamedTuple
 
 import polars as pl
 from redis import RedisError
@@ -22,6 +23,8 @@ from topicstorm.stream.ledger import Ledger, Overtaken
 
 STRETCH_POSTS = 5000
 STRETCHES_A_SECOND = 25  # At a set rate.
+LOOK_SECONDS = 0.25
+UNREACHABLE_SECONDS = 300  # Each try may hold up the posts for a timeout.
 
 
 def send_posts(
@@ -55,24 +58,65 @@ def columns_wanted(deployment: Deployment) -> list[str]:
     return []
 
 
-class LateCounter:
-    """Counts the posts that each running task will find late. Those that it has seen are only duplicates."""
+class _Closed(NamedTuple):
+    task: Task
+    until: int
+    seen: Callable[[], SeenPosts]
 
-    def __init__(self, deployment: Deployment) -> None:
-        self.by_task = Counter[str]()
-        self._closed: list[tuple[Task, int, Callable[[], SeenPosts]]] = []
-        with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
-            client = deployment.open_redis()
-            for record in Tasks(client).of_topology(deployment.topology_name):
-                ledger = Ledger(client, record.task.name)
-                if record.state == "running" and (closed_until := ledger.closed_until()) is not None:
-                    self._closed.append((record.task, closed_until, cache(partial(read_seen, ledger))))
+
+class LateCounter:
+    """Counts the posts that each running task will find late. Those that it has seen are only duplicates.
+
+    Windows go on closing, by other producers' posts too, so it keeps looking. `warn` hears of each task once.
+    """
+
+    def __init__(self, deployment: Deployment, warn: Callable[[str], None]) -> None:
+        self._topology, self._client, self._warn = (
+            deployment.topology_name,
+            cache(deployment.open_redis),
+            warn,
+        )
+        self._ours = Counter[str]()
+        self._closed: dict[str, _Closed] = {}
+        self._receipts: dict[str, tuple[int, int]] = {}  # Each task's late posts, at the first look and last.
+        self._warned: set[str] = set()
+        self._look_at, self._is_reachable = 0.0, True
+        self._look()
 
     def count(self, posts: Posts) -> Posts:
         """Call it before they are sent. It returns them as they are."""
-        for task, closed_until, seen in self._closed:
-            old = posts.filter(pl.col("time").cast(pl.Int64) < closed_until * 1000)
+        if time.monotonic() > self._look_at:
+            self._look()
+        for name, (task, until, seen) in self._closed.items():
+            old = posts.filter(pl.col("time").cast(pl.Int64) < until * 1000)
             if len(old) and len(old := select_posts(task, old.with_columns(pl.col("id").fill_null("")))):
                 with suppress(RedisError, UsageError, Overtaken):
-                    self.by_task += Counter({task.name: len(seen().drop_duplicates(old))})
+                    self._ours[name] += len(seen().drop_duplicates(old))
+            if self._ours[name] and name not in self._warned:
+                self._warned.add(name)
+                self._warn(name)
         return posts
+
+    def totals(self) -> dict[str, tuple[int, int]]:
+        """By task: our late posts, and all that it counted late meanwhile. Some turn late on their way."""
+        if self._is_reachable:
+            self._look()
+        return {name: (self._ours[name], last - first) for name, (first, last) in self._receipts.items()}
+
+    def _look(self) -> None:
+        closed, self._is_reachable = {}, False
+        with suppress(RedisError, UsageError):  # A producer need not be able to reach Redis.
+            for record in Tasks(self._client()).of_topology(self._topology):
+                ledger = Ledger(self._client(), name := record.task.name)
+                if record.state == "running":
+                    late = ledger.results.summary().late
+                    self._receipts[name] = self._receipts.get(name, (late,))[0], late
+                    if (until := ledger.closed_until()) is not None:
+                        known, now = (
+                            self._closed.get(name),
+                            _Closed(record.task, until, cache(partial(read_seen, ledger))),
+                        )
+                        closed[name] = known if known and known.until == until else now
+            self._is_reachable = True
+        self._closed = closed
+        self._look_at = time.monotonic() + (LOOK_SECONDS if self._is_reachable else UNREACHABLE_SECONDS)

@@ -11,14 +11,17 @@ from kafka.admin import OffsetSpec
 
 from topicstorm.core.errors import ServiceError
 from topicstorm.engine.admission import FUTURE_TOLERANCE_MS
-from topicstorm.sources.kafka import Broker
+from topicstorm.sources.kafka import PLACE_HEADER, Broker, Offsets
 from topicstorm.stream.batches import RawBatch, Stretch
+from topicstorm.stream.closing import count_unread
+from topicstorm.stream.condition import Backlog
 from topicstorm.stream.ledger import Ledger, Position, View
 
 BATCH_RECORDS = 5000
 BATCH_BYTES = 1_500_000
 LINGER_SECONDS = 0.06  # How long a few records wait for more.
 IN_FLIGHT = 3
+MAX_PLACE_BYTES = 100
 MAX_BACK_OFF_SECONDS = 5
 CROWDED_WINDOWS = 500
 CROWDED_WEIGHT = 128e6
@@ -50,25 +53,28 @@ class TaskReader:
         self._assigned: set[int] = set()
         self._lanes: dict[int, _Lane] = {}  # A partition has none between a failure and its rewind.
         self._failures: dict[int, tuple[int, float]] = {}  # How many in a row, and when to try again.
+        self._topic_id: str | None = None
+        self.backlog = Backlog()
 
-    def refresh(self, partitions: Collection[int], ends: dict[int, int]) -> None:
+    def refresh(self, partitions: Collection[int], ends: Offsets) -> None:
         """Compare with Redis: rewind where needed, and hold back partitions while windows pile up."""
         view, era = self._ledger.view(), self._view.era
         self._view, positions = view, self._ledger.positions()
+        if ends.topic_id != self._topic_id:
+            self._turn_to(ends.topic_id, positions)
         if view.era != era or self._assigned != set(partitions):
             self._assigned, self._lanes = set(partitions), {}
             self._consumer.assign(list(map(self._key, partitions)))
         held = self._held_partitions(view, {key: positions.get(key, Position()) for key in ends}, ends)
-        for partition in partitions:
-            stored, lane = positions.get(partition), self._lanes.get(partition)
-            offset = stored.offset if stored else 0
+        offsets = {key: positions.get(key, Position()).offset_in(ends.topic_id) for key in partitions}
+        self.backlog.note(offsets, ends, held)
+        for partition, offset in offsets.items():
+            lane = self._lanes.get(partition)
             if lane is None or (not lane.in_flight and lane.next != offset):
                 self._lanes.pop(partition, None)
                 if time.monotonic() < self._failures.get(partition, (0, 0))[1]:
                     continue
-                self._consumer.seek(
-                    self._key(partition), self._first_offset(partition, stored, ends[partition])
-                )
+                self._consumer.seek(self._key(partition), offset or self._first_offset(partition, ends))
                 lane = self._lanes[partition] = _Lane(offset)
             lane.held = partition in held
             # It waits only while an expired offset is being reset, which a timeout of 0 would abort for ever.
@@ -114,6 +120,18 @@ class TaskReader:
     def _key(self, partition: int) -> TopicPartition:
         return TopicPartition(self._broker.topic, partition)
 
+    def _turn_to(self, topic_id: str | None, positions: dict[int, Position]) -> None:
+        if self._assigned:  # The consumer holds the earlier topic's records and leader epochs.
+            self.close()
+            self._consumer, self._assigned = self._broker.open_consumer(), set()
+        if (read := {at.topic_id for at in positions.values()} - {None}) and topic_id not in {None, *read}:
+            message = (
+                f"The topic {self._broker.topic} is not the one that this task was reading, so it is read "
+                "from its start. Any records of the earlier one that were not yet read are not counted."
+            )
+            self._ledger.add_error("spout", ServiceError(message))
+        self._topic_id = topic_id
+
     def _cut(self, partition: int, lane: _Lane) -> RawBatch:
         fitting = len(lane.waiting) * BATCH_BYTES // max(lane.waiting_bytes, 1) + 1
         records, lane.waiting = (lane.waiting[: (size := min(fitting, BATCH_RECORDS))], lane.waiting[size:])
@@ -122,19 +140,31 @@ class TaskReader:
         if (first := records[0].offset if records else end) != lane.next:
             self._report_expiry(partition, lane.next, first)
         stretch = Stretch(
-            self._ledger.name, self._view.record.token, self._broker.topic, partition, lane.next, end
+            self._ledger.name,
+            self._view.record.token,
+            self._broker.topic,
+            partition,
+            lane.next,
+            end,
+            self._topic_id,
         )
         lane.next, lane.skip_to, lane.waiting_bytes = end, None, _size(lane.waiting)
         lane.in_flight += 1
         offsets, stamps = [record.offset for record in records], [record.timestamp for record in records]
-        return RawBatch(stretch, offsets, stamps, [record.value for record in records])
+        places = {
+            position: value[:MAX_PLACE_BYTES].decode(errors="replace")
+            for position, record in enumerate(records)
+            for name, value in record.headers
+            if name == PLACE_HEADER and value
+        }
+        return RawBatch(stretch, offsets, stamps, [record.value for record in records], places=places)
 
-    def _first_offset(self, partition: int, stored: Position | None, end: int) -> int:
-        if stored or (start := self._view.task.start) is None:
-            return stored.offset if stored else 0
+    def _first_offset(self, partition: int, ends: Offsets) -> int:
+        if (start := self._view.task.start) is None:
+            return 0
         # A post's time is never far beyond its record's, so the records before this hold nothing wanted.
         found = self._broker.offsets(max(start * 1000 - FUTURE_TOLERANCE_MS, 0))[partition]
-        return end if found < 0 else found
+        return ends[partition] if found < 0 else found
 
     def _report_expiry(self, partition: int, expected: int, found: int) -> None:
         if expected and not self._broker.offsets(OffsetSpec.EARLIEST)[partition] <= expected < found:
@@ -144,7 +174,7 @@ class TaskReader:
             )
             self._ledger.add_error("spout", ServiceError(message))
 
-    def _held_partitions(self, view: View, positions: dict[int, Position], ends: dict[int, int]) -> set[int]:
+    def _held_partitions(self, view: View, positions: dict[int, Position], ends: Offsets) -> set[int]:
         """While too much awaits mining: all of them if it is closed, or else those that run ahead."""
 
         def crowded(windows: dict[int, int]) -> bool:
@@ -153,7 +183,7 @@ class TaskReader:
         queued, settled = self._ledger.late_weights()
         if crowded(self._ledger.unreported()) or queued - settled > CROWDED_WEIGHT:
             return set(positions)
-        unread = [position.clock.time for key, position in positions.items() if position.offset < ends[key]]
+        unread = [positions[key].clock.time for key, left in count_unread(positions, ends).items() if left]
         if not unread or not crowded(self._ledger.pending()):
             return set()
         slowest = min(float("-inf") if clock is None else clock for clock in unread)

@@ -114,7 +114,12 @@ def list_tasks(site: TheSite) -> Response:
             task = summary.task.replace(ontology={})  # It may be large, and the task's status has it.
             lines.append(
                 documents.TaskLine(
-                    task=task, state=summary.state, used=summary.used, updated=summary.updated, errors=errors
+                    task=task,
+                    state=summary.state,
+                    condition=documents.condition_of(results, summary),
+                    used=summary.used,
+                    updated=summary.updated,
+                    errors=errors,
                 )
             )
     components = {

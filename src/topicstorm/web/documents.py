@@ -11,6 +11,7 @@ from msgspec import Struct
 from topicstorm.core.counting import Groups
 from topicstorm.engine.steering import Action, edits_of, steered
 from topicstorm.results import (
+    Condition,
     Confusion,
     Event,
     Rejection,
@@ -23,6 +24,8 @@ from topicstorm.results import (
 )
 from topicstorm.settings import Ontology, Task
 from topicstorm.store.base import Results
+from topicstorm.store.redis import RedisResults
+from topicstorm.store.steered import SteeredResults
 
 PAGE_OF_REJECTIONS = 100
 
@@ -66,6 +69,7 @@ class Status(Struct, kw_only=True):
     """All that changes as a task runs, but for the windows themselves."""
 
     summary: Summary
+    condition: Condition
     span: tuple[int, int] | None  # The starts of the first and last closed windows, in seconds.
     steering: list[Action]
     names: dict[str, str]  # What topics have been renamed to.
@@ -75,11 +79,22 @@ class Status(Struct, kw_only=True):
     deleted: int  # Posts whose text is hidden, and not yet erased.
 
 
+def condition_of(results: Results, summary: Summary) -> Condition:
+    stored = results.stored if isinstance(results, SteeredResults) else results
+    if summary.origin != "kafka" or not isinstance(stored, RedisResults):
+        return Condition(summary.state)
+    from topicstorm.stream.condition import diagnose  # Only a cluster's server needs Kafka's client.
+    from topicstorm.stream.ledger import Ledger
+
+    return diagnose(Ledger(stored.client, stored.name))
+
+
 def status_of(results: Results) -> Status:
     summary, actions = results.summary(), results.steering()
     task = steered(summary.task, actions)
     return Status(
         summary=summary,
+        condition=condition_of(results, summary),
         span=results.span(),
         steering=actions,
         names=edits_of(actions).names,
@@ -97,6 +112,7 @@ class Steered(Status, kw_only=True):
 class TaskLine(Struct, kw_only=True):
     task: Task
     state: TaskState
+    condition: Condition
     used: int
     updated: datetime | None
     errors: int

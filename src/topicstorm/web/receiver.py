@@ -18,8 +18,8 @@ MAX_MESSAGE_BYTES = 2_000_000
 MAX_RECORDS = 100_000
 CHECKED_AT_ONCE = 2000
 
-_FIELDS = ("title", "text", "textCreatetime", "tag")
-_EXAMPLE = "Send <message><text>...</text></message>, with title, textCreatetime and tag if you have them."
+_FIELDS = ("id", "title", "text", "textCreatetime", "tag")
+_EXAMPLE = "Send <message><text>...</text></message>, with any id, title, textCreatetime and tag."
 _DECLARED = re.compile(rb"<\?xml[^>]{0,100}encoding\s*=\s*[\"']([\w.-]+)")
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -142,6 +142,7 @@ def _from_message(body: bytes, charset: str | None) -> bytes:
     if not fields.get("text"):
         raise UsageError(f"The message has no text. {_EXAMPLE}")
     post = {
+        "id": fields.get("id"),
         "text": "\n".join(filter(None, (fields.get("title"), fields["text"]))),
         "created_at": fields.get("textCreatetime"),
         "tag": fields.get("tag"),

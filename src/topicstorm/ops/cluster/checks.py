@@ -1,21 +1,26 @@
-"""What `topicstorm doctor` checks: each server's connection, version and settings."""
+"""What `topicstorm doctor` checks: each server's connection, version and settings, and each task's state."""
 
 import logging
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from logging.handlers import BufferingHandler
 from typing import Any, Literal
 
 from kafka import KafkaAdminClient
 from kafka.errors import KafkaError, TopicAuthorizationFailedError
-from redis import RedisError, ResponseError
+from redis import ReadOnlyError, RedisError, ResponseError
 
 from topicstorm.core.deployment import LOCAL, PREFIX, Deployment, redact
 from topicstorm.core.errors import TopicstormError
+from topicstorm.core.failures import PERMISSIONS
 from topicstorm.ops.cluster.programs import OLDEST_REDIS, what_to_install
+from topicstorm.sources.kafka import Broker
+from topicstorm.store.tasks import Tasks
 from topicstorm.storm import nimbus
+from topicstorm.stream.condition import diagnose, require_same_topic
+from topicstorm.stream.ledger import Ledger
 
 KAFKA_SECONDS = 5  # The client retries until then, whatever the cause.
 _FULL_SHARE = 0.9
@@ -29,6 +34,9 @@ _REMEDIES = (
     (("certificate_verify_failed",), "Set {0}_ca_file to the authority that signed the server's certificate"),
     (("certificate_required", "bad_certificate"), "Set {0}_cert_file and {0}_key_file"),
     (("pem", "x509"), "Give {0}_ca_file, {0}_cert_file and {0}_key_file as unencrypted PEM"),
+    # Before "mechanism", which a broker also names when it refuses a password.
+    (("invalid credentials", "invalid username"), "Check {0}_password and the user's name"),
+    (("noperm", "no permissions", "authorizationfailed"), PERMISSIONS.rstrip(".")),
     (("mechanism",), "Set {0}_sasl_mechanism to one that the broker enables"),
     (("auth", "password"), "Check {0}_password and the user's name"),
 )
@@ -45,15 +53,20 @@ class Finding:
 def examine(deployment: Deployment) -> Iterator[Finding]:
     if deployment.environment == LOCAL and (advice := what_to_install()):
         yield Finding("failed", "programs", f"To run the local cluster, {advice}.")
-    subjects = ("kafka", "redis", "storm")
+    subjects, reached = ("kafka", "redis", "storm"), set()
     with ThreadPoolExecutor() as pool:
         for findings in pool.map(lambda subject: check(deployment, subject), subjects):
+            reached |= {finding.subject for finding in findings if finding.level == "ok"}
             yield from findings
+    if "redis" in reached:
+        yield from check(deployment, "task")
+    if {"redis", "kafka"} <= reached:
+        yield from check(deployment, "topic")
 
 
 def check(deployment: Deployment, subject: str) -> list[Finding]:
-    """The findings about `kafka`, `redis` or `storm`."""
-    steps = {"kafka": _check_kafka, "redis": _check_redis, "storm": _check_storm}[subject](deployment)
+    """The findings about one of `_CHECKS`."""
+    steps = _CHECKS[subject](deployment)
     findings = []
     try:
         for level, text in steps:
@@ -62,7 +75,8 @@ def check(deployment: Deployment, subject: str) -> list[Finding]:
         findings.append(Finding("failed", subject, str(error)))
     except (KafkaError, RedisError, OSError) as error:
         cause = redact(str(error)).rstrip(".")
-        findings.append(Finding("failed", subject, f"{cause}. {_remedy(deployment, subject, cause)}."))
+        remedy = _remedy(deployment, subject if subject in _ADDRESS_OPTIONS else "redis", cause)
+        findings.append(Finding("failed", subject, f"{cause}. {remedy}."))
     return findings
 
 
@@ -95,8 +109,9 @@ def _check_kafka(deployment: Deployment) -> Steps:
         addresses = ", ".join(f"{broker['host']}:{broker['port']}" for broker in brokers)
         yield "ok", f"Kafka {'.'.join(map(str, version))} at {addresses}"
         for topic in admin.describe_topics([deployment.topic, deployment.dead_letter_topic]):
-            if topic["error_code"] == TopicAuthorizationFailedError.errno:
-                yield "failed", f"{topic['name']} is forbidden. Let this user describe, read and write it."
+            allowed = set(topic.get("authorized_operations") or ("READ", "WRITE"))  # Old brokers do not say.
+            if topic["error_code"] == TopicAuthorizationFailedError.errno or {"READ", "WRITE"} - allowed:
+                yield "failed", f"This user may not read and write {topic['name']}. {PERMISSIONS}"
             elif topic["partitions"]:
                 yield "ok", f"{topic['name']} has {len(topic['partitions'])} partitions"
             else:
@@ -126,24 +141,54 @@ def _kafka_admin(deployment: Deployment) -> Iterator[Any]:
 
 def _check_redis(deployment: Deployment) -> Steps:
     with deployment.open_redis() as client:
-        client.ping()
         try:
             info: Any = client.info()
         except ResponseError:
-            yield "warning", "Redis answers, but refuses INFO, so its version and settings are unchecked."
-            return
-    version = str(info["redis_version"])
-    yield "ok", f"Redis {version} at {deployment.redis_url}"
-    if tuple(map(int, version.split(".")[:2])) < OLDEST_REDIS:
+            info = {}
+        yield "ok", f"Redis {info.get('redis_version', 'of unknown version')} at {deployment.redis_url}"
+        if info.get("cluster_enabled") or not _takes_transactions(client):
+            yield (
+                "failed",
+                f"This is a replica or a Redis Cluster node. Point {PREFIX}redis_url at a primary.",
+            )
+    if not info:
+        yield "warning", "Redis refuses INFO. See for yourself that it has appendonly yes and noeviction."
+        return
+    if tuple(map(int, str(info["redis_version"]).split(".")[:2])) < OLDEST_REDIS:
         yield "failed", "This Redis is too old. Upgrade it to {}.{} or newer.".format(*OLDEST_REDIS)
-    if info.get("cluster_enabled") or info["role"] != "master":
-        yield "failed", f"This is a replica or a Redis Cluster node. Point {PREFIX}redis_url at a primary."
     if info["maxmemory_policy"] != "noeviction":
         yield "failed", "Redis may evict results and offsets. Set maxmemory-policy to noeviction."
     if not info["aof_enabled"]:
         yield "warning", "A restart of Redis loses what came after its last snapshot. Set appendonly to yes."
     if 0 < info["maxmemory"] * _FULL_SHARE < info["used_memory"]:
         yield "warning", f"Redis is over {_FULL_SHARE:.0%} full. Raise its maxmemory, or delete a task."
+
+
+def _takes_transactions(client: Any) -> bool:
+    """It tries each kind of command that the workers need, and changes nothing."""
+    keys = "topicstorm:doctor", "topicstorm:doctor:second"
+    client.time()
+    client.eval("return redis.call('HGETALL', KEYS[1])", 1, keys[0])
+    try:
+        client.unlink(*keys)
+    except ReadOnlyError:
+        return False
+    client.transaction(lambda pipe: pipe.multi(), *keys)
+    return True
+
+
+def _check_tasks(deployment: Deployment) -> Steps:
+    with deployment.open_redis() as client:
+        for name in sorted(one.task.name for one in Tasks(client).of_topology(deployment.topology_name)):
+            condition = diagnose(Ledger(client, name))
+            level: Level = "failed" if condition.is_fault else "warning" if condition.cause else "ok"
+            yield level, f"{name}: {condition.state}. {condition.advice}".strip()
+
+
+def _check_topic(deployment: Deployment) -> Steps:
+    with deployment.open_redis() as client, Broker(deployment) as broker, suppress(KafkaError):
+        require_same_topic(client, deployment, broker.offsets())
+    yield from ()
 
 
 def _check_storm(deployment: Deployment) -> Steps:
@@ -163,3 +208,12 @@ def _check_storm(deployment: Deployment) -> Steps:
         yield "warning", f"{name} is {state}. If that lasts, run `topicstorm kill` and submit it again."
     else:
         yield "ok", f"{name} is active on {topology.workers} workers"
+
+
+_CHECKS = {
+    "kafka": _check_kafka,
+    "redis": _check_redis,
+    "storm": _check_storm,
+    "task": _check_tasks,
+    "topic": _check_topic,
+}

@@ -1,6 +1,5 @@
 """The programs and jars that the local cluster runs: found, or fetched once."""
 
-import fcntl
 import hashlib
 import os
 import re
@@ -80,6 +79,8 @@ def fetch() -> None:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keep other processes that lock `folder` waiting."""
+    import fcntl  # Windows lacks it, and only the local cluster needs it.
+
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         lock = (folder / "lock").open("w")

@@ -101,6 +101,7 @@ def _kafka(home: Path, ports: Ports) -> Service:
         "listeners": f"PLAINTEXT://{LOOPBACK}:{ports.kafka},CONTROLLER://{LOOPBACK}:{ports.kafka_controller}",
         "log.dirs": "data",
         "num.partitions": 4,  # For a topic that a producer creates by writing to it.
+        "message.max.bytes": 20_000_000,
         "offsets.topic.num.partitions": 1,
         "offsets.topic.replication.factor": 1,
         "transaction.state.log.replication.factor": 1,

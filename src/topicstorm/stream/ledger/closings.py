@@ -48,3 +48,7 @@ class Closings:
         ledger, start = self._ledger, self._ledger.provisional()
         is_waiting = start is not None and ledger.client.hexists(self._keys.open_windows, start)
         return set(ledger.unreported()) | ({start} if start is not None and is_waiting else set())
+
+    def waiting_since(self) -> int:
+        """When the first of those closed, or now if there is none."""
+        return min(map(int, self._ledger.client.hvals(self._keys.closed_at)), default=now_ms())

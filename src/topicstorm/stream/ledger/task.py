@@ -33,6 +33,11 @@ class Position(Struct, frozen=True):
     offset: int = 0
     clock: PartitionClock = field(default_factory=PartitionClock)
     past_end: int = 0  # Posts that were skipped only for being after the task's end.
+    topic_id: str | None = None  # Whose offset it is. Kafka before 2.8 has no ids, and format 1 kept none.
+
+    def offset_in(self, topic_id: str | None) -> int:
+        """A topic that was made anew, or is another one, starts again at 0."""
+        return self.offset if self.topic_id in (None, topic_id) or topic_id is None else 0
 
 
 @dataclass(frozen=True)

@@ -34,8 +34,8 @@ export function drawHeader({ views, view, model, overview, togglePause, isPaused
 }
 
 export function drawState(model, problem, isPaused, isHeld) {
-  const summary = model?.status?.summary;
-  const name = problem ? "disconnected" : source.isReport ? "report" : isPaused ? "paused" : isHeld ? "held" : summary?.state;
+  const { summary, condition } = model?.status ?? {};
+  const name = problem ? "disconnected" : source.isReport ? "report" : condition?.cause ? condition.state : isPaused ? "paused" : isHeld ? "held" : condition?.state;
   state.dataset.state = name ?? "";
   state.title = name === "held" ? "Updates wait while you type, choose or select" : "";
   replace(state, name === "running" ? "live" : name,

@@ -32,7 +32,7 @@ export async function health(page) {
     h("div.halves", {},
       h("div.stack", {}, failures(page, errors), rejected(page, rejections, summary.rejected), isLive && throughput(model), coverage(model)),
       card("Task", null, table(["Setting", "Value"], [
-        ["state", summary.state], ["last read", when(summary.updated)], ["watermark", when(summary.watermark)], ["window", windowLength(summary.task)],
+        ["state", model.status.condition.state], ["last read", when(summary.updated)], ["watermark", when(summary.watermark)], ["window", windowLength(summary.task)],
         ...Object.entries(summary.task).filter(([name, value]) => !["window_seconds", "window_calendar"].includes(name) && value != null && typeof value !== "object")
           .map(([name, value]) => [name.replaceAll("_", " "), text(TIMES.includes(name) ? moment(value) : String(value))]),
       ]))));

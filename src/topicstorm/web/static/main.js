@@ -62,8 +62,13 @@ async function refreshTasks() {
 
 function report(error) {
   problem = error;
-  byId("banner").hidden = !error;
-  if (error) replace(byId("banner"), h("strong", {}, "Disconnected. "), `${error.message} What you see may be out of date. Trying again…`);
+  const { state, cause, remedy } = (!source.isReport && model?.status?.condition) || {};
+  const [title, advice] = error ? ["Disconnected. ", `${error.message} What you see may be out of date. Trying again…`]
+    : cause ? [`This task is ${state}. `, `${cause} ${remedy}`] : ["", ""];
+  const banner = byId("banner");
+  banner.hidden = !title;
+  banner.dataset.state = error ? "" : state;
+  if (banner.textContent !== title + advice) replace(banner, h("strong", {}, title), advice); // Or it is read out again.
   drawState(model, problem, isPaused, isHeld);
 }
 

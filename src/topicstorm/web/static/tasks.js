@@ -16,8 +16,8 @@ export async function tasks(page) {
   const { tasks: all, ...offered } = await page.refreshTasks();
   const add = h("button.primary", { onclick: () => create(page, offered) }, "New task");
   if (!all.length) return empty("There are no tasks yet", "A task takes the posts with its tag, and mines them window by window.", h("br"), h("br"), add);
-  return card("Tasks", add, table(["Name", "State", "~Tag", "~Window", "~Miner", ">Posts", ">~Last read", ">~Errors", ">"], all.map(({ task, state, used, updated, errors }) => [
-    h("a", { href: `#/${task.name}/brief` }, h("strong", {}, task.name)), badge(state), task.tag ? text(task.tag) : h("small", {}, "every post"),
+  return card("Tasks", add, table(["Name", "State", "~Tag", "~Window", "~Miner", ">Posts", ">~Last read", ">~Errors", ">"], all.map(({ task, state, condition, used, updated, errors }) => [
+    h("a", { href: `#/${task.name}/brief` }, h("strong", {}, task.name)), h("span", { title: `${condition.cause} ${condition.remedy}`.trim() }, badge(condition.state)), task.tag ? text(task.tag) : h("small", {}, "every post"),
     windowLength(task), task.miner, number(used), updated ? moment(seconds(updated)) : "–",
     errors ? h("a.bad", { href: `#/${task.name}/health` }, number(errors)) : "0",
     h("div.row.end.nowrap", {},
