@@ -205,7 +205,7 @@ def test_dead_letters_shows_every_odd_record(client, cluster, tmp_path):
     site, odd = Site(tmp_path), [b"", None, b"\xff", b"{two\r\nlines", b"last"]
     with Broker(site.deployment) as broker:
         broker.create_topics(partitions=2)
-        broker.send(odd)
+        broker.wait_for([broker.producer.send(broker.topic, one, b"key", partition=0) for one in odd])
         KafkaRig(client, broker).drain()
         foreign = (site.deployment.dead_letter_topic, b"foreign", None, [("reason", b"\xff")])
         broker.wait_for([broker.producer.send(*foreign) for _ in range(2)])

@@ -28,8 +28,13 @@ def following(base: type[Any], locate: Locate | None) -> type[Any]:
         nonlocal doubted_at
         doubted_at = time.monotonic()
 
-    class Following(base):  # type: ignore[misc]
+    class Following(base):
         _opened_at = 0.0
+
+        @staticmethod
+        def last_break() -> float:
+            """It changes whenever the pool may have reached a server that has restarted, or another one."""
+            return doubted_at
 
         def connect(self) -> None:
             """The pool calls this whenever it hands a connection out."""

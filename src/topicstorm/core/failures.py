@@ -18,10 +18,10 @@ def explain(error: Exception) -> TopicstormError | None:
     cause = redact(str(error)).rstrip(".") or type(error).__name__
     if "redis" in libraries and "maxmemory" in cause:
         return ServiceError("Redis is full. Raise its maxmemory, or delete a task.")
-    if "redis" in libraries:
-        return ServiceError(f"Redis failed: {cause}. {_CHECK}")
     if "redis" in libraries and type(error).__name__ == "NoPermissionError":
         return ServiceError(f"Redis refused: {cause}. {PERMISSIONS}")
+    if "redis" in libraries:
+        return ServiceError(f"Redis failed: {cause}. {_CHECK}")
     if "kafka" in libraries and "AuthorizationFailed" in type(error).__name__:
         return ServiceError(f"Kafka refused: {cause}. {PERMISSIONS}")
     if "kafka" in libraries and type(error).__name__ == "MessageSizeTooLargeError":

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import polars as pl
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, OffsetAndMetadata, TopicPartition
 from kafka.admin import OffsetSpec
-from kafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from kafka.errors import KafkaError, KafkaTimeoutError, TopicAlreadyExistsError, for_code
 from msgspec import json
 
 from topicstorm.core.deployment import TIMEOUT_SECONDS, Deployment
@@ -57,7 +57,10 @@ class Broker:
 
     def _close_producer(self) -> None:
         if producer := vars(self).pop("producer", None):
-            producer.close(timeout=0)  # Whatever was sent has been waited for.
+            try:
+                producer.close(timeout=0)  # Whatever was sent has been waited for.
+            except KafkaTimeoutError:  # kafka-python then leaves it running, and sending what it holds.
+                producer._sender.force_close()
 
     def _options(self) -> dict[str, Any]:
         return self.deployment.kafka_options() | {

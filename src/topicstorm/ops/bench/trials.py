@@ -4,10 +4,11 @@ import secrets
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from msgspec.structs import replace
+from redis import ResponseError
 
 from topicstorm.core.deployment import Deployment
 from topicstorm.ops.bench.figures import Benchmark, Drain, Latency, Trial, find_ceiling
@@ -142,8 +143,10 @@ class _Rig:
         return Waiter(ledger, lambda: nimbus.describe(self._broker.deployment))
 
     def _redis_cpu(self) -> float:
-        used = self._client.info("cpu")
-        return float(used["used_cpu_sys"] + used["used_cpu_user"])
+        with suppress(ResponseError):  # Where INFO is refused, Redis's share is left out.
+            used = self._client.info("cpu")
+            return float(used["used_cpu_sys"] + used["used_cpu_user"])
+        return 0
 
 
 def _latency(measured: Mapping[str, float], histogram: str) -> Latency | None:

@@ -63,13 +63,16 @@ class Ledger:
         self._viewed: tuple[object, View] | None = None
 
     def view(self) -> View:
-        stored, server = (
-            self.client.pipeline(transaction=False).hget(TASKS, self.name).info("server").execute()
-        )
-        version = (stored, server["run_id"])
+        pipe = self.client.pipeline(transaction=False).hget(TASKS, self.name).info("server")
+        stored, server = pipe.execute(raise_on_error=False)
+        if isinstance(stored, Exception):
+            raise stored
+        # Where INFO is refused, any break in a connection is taken for a restart.
+        run_id = server.get("run_id") if isinstance(server, dict) else None
+        version = (stored, run := str(run_id or self.client.connection_pool.connection_class.last_break()))
         if self._viewed is None or self._viewed[0] != version:
             record, actions = decode_record(self.name, stored), self.results.steering()
-            era = (record.token, str(server["run_id"]))
+            era = (record.token, run)
             self._viewed = version, View(record, steered(record.task, actions), actions, era)
         return self._viewed[1]
 
