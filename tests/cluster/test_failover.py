@@ -125,3 +125,11 @@ def test_sentinels_name_the_primary_before_and_after_it_dies(start, pair, monkey
 def test_a_wrong_list_of_sentinels_is_named(addresses):
     with pytest.raises(UsageError, match=r"redis_sentinels is .*commas"):
         sentinel_deployment(redis_sentinels=addresses).open_redis()
+
+
+def test_a_unix_socket_has_no_address_to_look_up(start, tmp_path_factory, monkeypatch):
+    monkeypatch.setattr(failover, "LOOK_SECONDS", 0)
+    start(f"unixsocket {(path := tmp_path_factory.mktemp('unix') / 'socket')}")
+    eventually(path.exists)
+    client = open_redis(f"unix://{path}")
+    assert client.ping() and client.ping()

@@ -39,7 +39,7 @@ def following(base: type[Any], locate: Locate | None) -> type[Any]:
         def connect(self) -> None:
             """The pool calls this whenever it hands a connection out."""
             nonlocal looked_at
-            if self._sock and hasattr(self, "host") and time.monotonic() > looked_at + LOOK_SECONDS:
+            if self._sock and hasattr(self, "port") and time.monotonic() > looked_at + LOOK_SECONDS:
                 with suppress(RedisError, OSError):  # With no word of a move, the connection stays.
                     places = socket.getaddrinfo(*(locate() if locate else (self.host, self.port)))
                     if self._sock.getpeername() not in [place[-1] for place in places]:
