@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from contextlib import closing
 
 import msgspec
 import pytest
@@ -191,6 +192,13 @@ def test_a_topic_that_is_made_anew_is_read_from_its_start(client, broker, before
     assert mined(rig.results) == mined(embedded(POSTS))
     [error] = rig.results.errors()
     assert "read from its start" in error.message
+
+
+def test_a_reader_makes_no_topic(broker):
+    with closing(broker.open_consumer()) as consumer:
+        consumer.assign([TopicPartition(absent := f"{broker.topic}.deleted", 0)])
+        consumer.poll(1000)
+    assert absent not in broker.admin.list_topics()
 
 
 def test_topics_ask_for_no_setting_that_a_managed_kafka_may_refuse(broker):

@@ -83,15 +83,17 @@ class Broker:
 
     def open_consumer(self) -> KafkaConsumer:
         """It joins no group: its owner assigns partitions and seeks to the offsets that Redis holds."""
-        return KafkaConsumer(
+        consumer = KafkaConsumer(
             **self._options(),
             enable_auto_commit=False,
             auto_offset_reset="earliest",
-            allow_auto_create_topics=False,
             isolation_level="read_committed",
             fetch_max_wait_ms=50,
             metrics_enabled=False,
         )
+        # kafka-python drops the option of this name, and would bring back a topic that was deleted.
+        consumer._cluster.config["allow_auto_create_topics"] = False
+        return consumer
 
     def create_topics(self, partitions: int = PARTITIONS) -> None:
         """With the broker's own settings. Those that exist stay as they are."""
