@@ -35,6 +35,7 @@ services:
       KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: HOST:PLAINTEXT,CONTROLLER:PLAINTEXT,INSIDE:PLAINTEXT
       KAFKA_LOG_DIRS: /var/lib/kafka/data
       KAFKA_NUM_PARTITIONS: 4
+      KAFKA_MESSAGE_MAX_BYTES: 20000000
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: 1
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: 1
@@ -121,25 +122,14 @@ services:
     environment:
       GF_SECURITY_ADMIN_PASSWORD: *token
       GF_ANALYTICS_REPORTING_ENABLED: "false"
-    configs:
-      - {source: grafana-source, target: /etc/grafana/provisioning/datasources/topicstorm.yaml}
-      - {source: grafana-dashboards, target: /etc/grafana/provisioning/dashboards/topicstorm.yaml}
-    volumes: ["./grafana:/dashboards:ro", "grafana:/var/lib/grafana"]
+    volumes:
+      - ./grafana/datasource.yaml:/etc/grafana/provisioning/datasources/topicstorm.yaml:ro
+      - ./grafana/provider.yaml:/etc/grafana/provisioning/dashboards/topicstorm.yaml:ro
+      - ./grafana/dashboard.json:/dashboards/dashboard.json:ro
+      - grafana:/var/lib/grafana
     healthcheck:
       <<: *timing
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
-
-configs:
-  grafana-source:
-    content: |
-      apiVersion: 1
-      datasources:
-        - {name: Prometheus, uid: prometheus, type: prometheus, access: proxy, url: "http://prometheus:9090", isDefault: true}
-  grafana-dashboards:
-    content: |
-      apiVersion: 1
-      providers:
-        - {name: topicstorm, options: {path: /dashboards}}
 
 volumes:
   grafana:

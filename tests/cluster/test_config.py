@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -92,3 +93,21 @@ def test_compose_publishes_on_loopback_only_and_checks_every_service():
 
     deployment = find_deployment(ROOT / "docker/config.json")
     assert deployment.kafka_servers in services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+
+
+def test_the_image_and_compose_get_every_file_that_they_name():
+    docker = ROOT / "docker"
+    steps = (docker / "Dockerfile").read_text().splitlines()
+    copies = [step.split()[1:] for step in steps if step.startswith("COPY") and "--from" not in step]
+    admitted = re.findall(r"^!(.+)", (docker / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
+    assert {source for copy in copies for source in copy[:-1]} == set(admitted)
+    assert all((ROOT / source).exists() for source in admitted)
+    logging = yaml.safe_load((docker / "storm.yaml").read_text())["storm.log4j2.conf.dir"]
+    assert {f"{logging}/cluster.xml", f"{logging}/worker.xml"} <= {copy[-1] for copy in copies}
+
+    compose = yaml.safe_load((docker / "compose.yaml").read_text())
+    assert "configs" not in compose  # Their inline content needs Compose 2.23.1.
+    mounts = {
+        mount.split(":")[0] for each in compose["services"].values() for mount in each.get("volumes", [])
+    }
+    assert all((docker / source).exists() for source in mounts - compose["volumes"].keys())
