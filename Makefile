@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test faults lint pins
+.PHONY: demo test faults lowest lint pins
 
 demo: $(VENV)/installed
 	$(BIN)/topicstorm demo
@@ -12,6 +12,13 @@ test: $(VENV)/installed-dev
 
 faults: $(VENV)/installed-dev
 	$(BIN)/pytest --slow -s tests/storm
+
+# The oldest release of each dependency that pyproject.toml allows: the servers' modules load, and the demo runs.
+lowest: $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)/lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)/lowest --resolution lowest-direct --editable .
+	$(VENV)/lowest/bin/python -W ignore -c 'import topicstorm.ops.cluster.checks, topicstorm.storm.topology, topicstorm.stream.metrics, topicstorm.web.server'
+	$(VENV)/lowest/bin/topicstorm demo --no-serve --out $(VENV)/lowest/demo >/dev/null
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
