@@ -12,12 +12,10 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.service }} does not answer. Run `topicstorm doctor`."}
       - alert: TopicstormStalled
-        expr: >-
-          sum by (task) (topicstorm_lag_records) > 0
-          and sum by (task) (rate(topicstorm_records_total[2m])) == 0
+        expr: count by (task) (topicstorm_task_state{state=~"stalled|failing|down"})
         for: 3m
         labels: {severity: critical}
-        annotations: {summary: "{{ $labels.task }} has records waiting and reads none. Run `topicstorm status`."}
+        annotations: {summary: "{{ $labels.task }} is stalled, failing or down. `topicstorm status` says why."}
       - alert: TopicstormFallingBehind
         expr: >-
           sum by (task) (topicstorm_lag_records) > 100000

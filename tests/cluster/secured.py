@@ -1,11 +1,14 @@
-"""A real Kafka and Redis that ask for TLS, certificates and passwords."""
+"""A real Kafka and Redis that ask for TLS, certificates and passwords, and allow what the manual lists."""
 
+import re
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
+from kafka import KafkaAdminClient, admin
 
 from tests.cluster.fixtures import require_programs
 from topicstorm.core.deployment import PREFIX, Deployment
@@ -15,6 +18,7 @@ from topicstorm.ops.cluster.local import LocalCluster
 USER = "analyst"
 PASSWORD = "correct-horse-7f3a"
 LISTENERS = ("SSL", "SASL_SSL", "SASL_PLAINTEXT")
+MANUAL = Path(__file__).parents[2] / "docs/deployment.md"
 
 
 @dataclass
@@ -68,6 +72,8 @@ def secure_kafka(cluster, addresses, certificate, key):
         *("ssl.keystore.type=PEM", f"ssl.keystore.location={keystore}"),
         *("ssl.truststore.type=PEM", f"ssl.truststore.location={certificate}"),
         "listener.name.ssl.ssl.client.auth=required",
+        "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "super.users=User:ANONYMOUS;User:CN=server",
         "listener.name.sasl_ssl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
         "listener.name.sasl_plaintext.sasl.enabled.mechanisms=PLAIN",
     ]
@@ -82,10 +88,30 @@ def secure_kafka(cluster, addresses, certificate, key):
     extend(cluster, "kafka", "kafka.properties", lines, first_command=first_command)
 
 
+def grant_kafka(address):
+    rows = re.findall(r"^\| (Topic|Group)s that start with `(.+?)` \| (.+?) \|", MANUAL.read_text(), re.M)
+    acls = [
+        admin.ACL(
+            f"User:{USER}",
+            "*",
+            admin.ACLOperation[operation.upper()],
+            admin.ACLPermissionType.ALLOW,
+            admin.ResourcePattern(
+                admin.ResourceType[kind.upper()], prefix, admin.ACLResourcePatternType.PREFIXED
+            ),
+        )
+        for kind, prefix, operations in rows
+        for operation in operations.split(", ")
+    ]
+    with closing(KafkaAdminClient(bootstrap_servers=address)) as client:
+        assert not client.create_acls(acls)["failed"]
+
+
 def secure_redis(cluster, certificate, key):
     lines = ["port 0", f"tls-port {cluster.ports.redis}", f"requirepass {PASSWORD}"]
     lines += [f"tls-cert-file {certificate}", f"tls-key-file {key}", f"tls-ca-cert-file {certificate}"]
-    extend(cluster, "redis", "redis.conf", lines)
+    [rules] = re.findall(r"^ACL SETUSER (.+)", MANUAL.read_text(), re.M)
+    extend(cluster, "redis", "redis.conf", [*lines, f"user {rules.replace('PASSWORD', PASSWORD)}"])
 
 
 @contextmanager
@@ -117,9 +143,10 @@ def secured_servers(folder):
     servers = SecuredServers(options, addresses, str(certificate), str(key), str(other_certificate))
     secure_kafka(cluster, addresses, certificate, key)
     secure_redis(cluster, certificate, key)
-    cluster.deployment = servers.deployment()
+    open_listener, cluster.deployment = cluster.deployment.kafka_servers, servers.deployment()
     try:
         cluster.start("redis", "kafka")
+        grant_kafka(open_listener)
         yield servers
     finally:
         cluster.kill("kafka")

@@ -3,8 +3,11 @@ from contextlib import closing
 
 import pytest
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.errors import SaslAuthenticationFailedError
+from redis import RedisError
 
 from tests.cluster.secured import PASSWORD
+from topicstorm.core.failures import PERMISSIONS, explain
 from topicstorm.ops.cluster import checks
 
 NO_SASL = dict.fromkeys(("kafka_sasl_mechanism", "kafka_username", "kafka_password"))
@@ -31,9 +34,9 @@ def test_a_post_travels_through_kafka_and_no_log_holds_the_password(servers, way
     options = servers.deployment(**changes).kafka_options()
 
     with closing(KafkaProducer(**options)) as producer:
-        sent = producer.send("secured", way.encode()).get(timeout=60)
+        sent = producer.send("posts.secured", way.encode()).get(timeout=60)
     with closing(KafkaConsumer(**options, consumer_timeout_ms=60_000)) as consumer:
-        consumer.assign([partition := TopicPartition("secured", sent.partition)])
+        consumer.assign([partition := TopicPartition("posts.secured", sent.partition)])
         consumer.seek(partition, sent.offset)
         assert next(consumer).value == way.encode()
     assert caplog.text
@@ -90,3 +93,29 @@ def test_doctor_names_the_fix_for_each_fault_and_never_the_password(servers, mon
             assert remedy in finding.text
             assert PASSWORD not in finding.text
             assert WRONG not in finding.text
+
+
+def test_doctor_blames_the_password_also_when_the_refusal_comes_before_the_hang_up(servers, monkeypatch):
+    def refuse(**_):
+        raise SaslAuthenticationFailedError(
+            "Authentication failed during authentication due to invalid credentials with SASL mechanism "
+            "SCRAM-SHA-512"
+        )
+
+    monkeypatch.setattr(checks, "KafkaAdminClient", refuse)
+    [finding] = checks.check(servers.deployment(), "kafka")
+    assert "kafka_password" in finding.text
+
+
+def test_a_missing_permission_is_named(servers):
+    findings = checks.check(servers.deployment(topic="forbidden"), "kafka")
+    assert [one.text for one in findings if one.level == "failed"] == [
+        f"This user may not read and write forbidden. {PERMISSIONS}"
+    ]
+    servers.deployment().open_redis().execute_command(f"ACL SETUSER reader on >{PASSWORD} ~* +@read")
+    reader = servers.deployment(redis_url=servers.options["redis_url"].replace("://", "://reader@"))
+    last = checks.check(reader, "redis")[-1]
+    assert (last.level, last.text.endswith(PERMISSIONS)) == ("failed", True)
+    with pytest.raises(RedisError) as refusal:
+        reader.open_redis().unlink("key")
+    assert str(explain(refusal.value)).endswith(PERMISSIONS)

@@ -7,16 +7,19 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.cluster.fixtures import eventually
 from tests.cluster.secured import PASSWORD
 from topicstorm.ops.environments import find_deployment
+from topicstorm.sources.kafka import Broker
 from topicstorm.storm import nimbus
 
 ROOT = Path(__file__).parents[2]
 PYTHON_HOME = Path(sys.prefix)
 POSTS = 300
+OWN_SETTINGS = {"topology.message.timeout.secs": 44, "topology.worker.childopts": "-Xmx700m"}
 
 
 class Project:
@@ -52,7 +55,10 @@ def test_posts_are_counted_and_the_password_shows_nowhere(cluster, servers, tmp_
     if program == "sparse" and not shutil.which("lein"):
         pytest.skip("install leiningen")
     redis_url = servers.options["redis_url"].removesuffix("0") + str(database)
-    project = Project(tmp_path, cluster.deployment.nimbus, servers.conf(topic=program, redis_url=redis_url))
+    options = servers.conf(topic=f"posts.{program}", redis_url=redis_url.replace("://", "://topicstorm@"))
+    project = Project(tmp_path, cluster.deployment.nimbus, options | OWN_SETTINGS)
+    administrator = servers.deployment().open_redis()
+    administrator.acl_log_reset()
     deployment = find_deployment(tmp_path / "config.json")
     posts = [
         {"id": str(n), "created_at": f"2020-01-01T10:{n % 60:02}:00Z", "text": "river flood warning"}
@@ -65,7 +71,17 @@ def test_posts_are_counted_and_the_password_shows_nowhere(cluster, servers, tmp_
             assert nimbus.describe(deployment)
         project.run("topicstorm", "submit", "--window", "1h")  # After sparse, this only adds the task.
         project.run("topicstorm", "produce", "posts.jsonl")
-        project.run("topicstorm", "export", "--wait", "--out", "out")
+        with Broker(deployment) as broker:
+            broker.send([b"{not json"])
+            project.run("topicstorm", "export", "--wait", "--out", "out")
+            eventually(lambda: any(broker.committed("topicstorm.task.default", broker.topic).values()))
+        if program == "topicstorm":
+            for command in ("doctor", "status", "dead-letters --replay", "tasks delete default --yes"):
+                project.run("topicstorm", *command.split())
+        heaps = [
+            [word for word in psutil.Process(pid).cmdline() if word.startswith("-Xmx")][-1]
+            for pid in cluster.worker_pids()
+        ]
         assert nimbus.describe(deployment).workers == 2
         with nimbus.connect(deployment) as client:
             topologies = client.getClusterInfo().topologies
@@ -75,6 +91,9 @@ def test_posts_are_counted_and_the_password_shows_nowhere(cluster, servers, tmp_
         eventually(lambda: not cluster.worker_pids())
 
     assert json.loads((tmp_path / "out/summary.json").read_text())["used"] == POSTS
+    assert {refusal["object"] for refusal in administrator.acl_log(100)} == {"info"}
+    assert "'topology.message.timeout.secs': 44" in visible
+    assert heaps.count("-Xmx700m") == 2
     assert deployment.kafka_password in visible
     assert PASSWORD not in visible + project.said
     files = [path for folder in (cluster.home / "logs", tmp_path / "out") for path in folder.rglob("*")]

@@ -2,8 +2,9 @@ rule_files: [../../docker/prometheus/alerts.yml]
 tests:
   - interval: 1m
     input_series:
-      - {series: 'topicstorm_lag_records{task="stuck",partition="0"}', values: "10+10x40"}
-      - {series: 'topicstorm_records_total{task="stuck",outcome="used"}', values: "500x40"}
+      - {series: 'topicstorm_task_state{task="stuck",state="stalled"}', values: "1x33 stale"}
+      - {series: 'topicstorm_task_state{task="stuck",state="down"}', values: "_x34 1x6"}
+      - {series: 'topicstorm_task_state{task="slow",state="behind"}', values: "1x40"}
       - {series: 'topicstorm_lag_records{task="slow",partition="0"}', values: "200000+1000x40"}
       - {series: 'topicstorm_records_total{task="slow",outcome="used"}', values: "0+1000x40"}
       - {series: 'topicstorm_records_total{task="slow",outcome="rejected"}', values: "0+100x40"}

@@ -170,6 +170,17 @@ def test_a_post_that_comes_at_any_moment_of_a_provisional_report_is_in_the_next(
     assert moment > 20
 
 
+def test_without_info_a_broken_connection_voids_what_was_remembered(client, expected):
+    client.execute_command("ACL SETUSER default -info")
+    rig = Rig(client)
+    rig.produce(STREAM)
+    era = rig.ledger.view().era
+    assert rig.read(0, 50) and rig.ledger.view().era == era
+    client.connection_pool.disconnect()
+    assert rig.ledger.view().era != era
+    assert_undisturbed(rig.finish(), expected)
+
+
 def test_a_full_redis_refuses_a_batch_whole_and_takes_it_once_there_is_room(client, expected):
     rig = Rig(client)
     rig.produce(STREAM)
