@@ -1,6 +1,6 @@
 import polars as pl
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from topicstorm.core.errors import UsageError
@@ -58,6 +58,7 @@ def test_what_a_search_finds(search, numbers):
 
 @settings(derandomize=True, max_examples=60, deadline=None)
 @given(st.text(st.characters(codec="utf-8", exclude_characters='"“”„#＃'), max_size=20))
+@example("İstanbul Straße ﬁre")
 def test_a_post_is_found_by_its_own_text(text):
     posts = POSTS.head(1).with_columns(text=pl.lit(text))
     assert len(Search(text).keep(posts)) == len(Search(f'"{text}"').keep(posts)) == 1

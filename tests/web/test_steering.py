@@ -13,6 +13,7 @@ from redis import Redis
 from sklearn.metrics import f1_score
 
 import topicstorm
+from tests.cluster.fixtures import eventually
 from tests.support import records, write_lines
 from tests.web.conftest import served
 from tests.web.walks import card, undo
@@ -173,6 +174,11 @@ def test_mutes_corrections_joins_and_hidings_show_everywhere(console, results):
     if console.folder:
         page.goto(f"{(console.folder / 'report.html').as_uri()}#/default/topic/{kept.topic}")
         expect(page.locator("h1")).to_have_text("Our own name")
+        console.open(f"topic/{kept.topic}")
+        page.get_by_role("button", name="Rename").click()
+        page.get_by_label("Name", exact=True).fill("Typed in the console")
+        page.keyboard.press("Enter")
+        eventually(lambda: b"Typed in the console" in (console.folder / "report.html").read_bytes())
 
 
 def test_trends_classes_and_health_cover_what_was_asked(console, results):

@@ -29,12 +29,18 @@ def joined_volumes(window: Window, edits: Edits) -> Volumes:
 
 def regrouped(window: Window, edits: Edits, earlier: Sequence[Volumes]) -> Window:
     """`earlier` has the `joined_volumes` of the mined windows before this one, oldest first."""
+    joined = set(edits.stories.values())
+    touched = joined.union(edits.stories)
+    named = (topic.topic for topic in window.topics), *(event.sources for event in window.events)
+    if touched.isdisjoint(chain(*named)):
+        return window
     stories = _by_story(window.topics, edits, lambda topic: topic.topic)
     topics = [_topic(story, parts, edits) for story, parts in stories.items()]
     topics.sort(key=lambda topic: -topic.posts)
-    joined = set(edits.stories.values())
     trends = {trend.topic: trend for trend in window.trends} | {
-        topic.topic: _trend(topic, window, earlier) for topic in topics if topic.topic in joined
+        topic.topic: _trend(topic, window, earlier)
+        for topic in topics
+        if topic.topic in joined and window.trends
     }
     surges = _by_story(window.surges, edits, lambda surge: surge.topic)
     forecasts = _by_story(window.forecasts, edits, lambda forecast: forecast.topic)
@@ -44,7 +50,7 @@ def regrouped(window: Window, edits: Edits, earlier: Sequence[Volumes]) -> Windo
         assigned=window.assigned - sum(topic.posts for topic in window.topics) + sum(posts.values()),
         topics=topics,
         themes=_themes(window.themes, topics),
-        events=list(_events(window.events, edits)),
+        events=list(_events(window.events, edits, touched)),
         trends=[trends[topic.topic] for topic in topics] if window.trends else [],
         surges=[replace(min(parts, key=_rank), topic=story) for story, parts in surges.items()],
         forecasts=[_forecast(story, parts, posts[story]) for story, parts in forecasts.items()],
@@ -147,10 +153,13 @@ def _relations(relations: list[Relation], edits: Edits) -> list[Relation]:
     return list(strongest.values())
 
 
-def _events(events: list[Event], edits: Edits) -> Iterator[Event]:
+def _events(events: list[Event], edits: Edits, touched: set[str | None]) -> Iterator[Event]:
     """Events that now share a story become one, so that one part's end and another's birth are no news."""
     groups: list[tuple[set[str], list[Event]]] = []
     for event in events:
+        if touched.isdisjoint(event.sources + event.targets):
+            yield replace(event)
+            continue
         sources, targets = (_stories(ids, edits) for ids in (event.sources, event.targets))
         if stories := {*sources, *targets}:
             met = [group for group in groups if group[0] & stories]

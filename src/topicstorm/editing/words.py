@@ -1,6 +1,6 @@
 """A window under an analyst's names, and without the muted words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
@@ -17,34 +17,35 @@ class Muting:
 
     def __init__(self, task: Task) -> None:
         self.task = task
-        self._words = {
-            fold(entry): True for entry in task.muted
-        }  # Whether each is muted, by its folded form.
-        self._texts: dict[
-            str, bool
-        ] = {}  # Whether each word, phrase or name has a muted word, as it is spelled.
+        self._words = {fold(entry): True for entry in task.muted}  # Whether each is muted, once folded.
+        self._judged: set[str] = set()  # Words, phrases and names, as they are spelled,
+        self._muted: set[str] = set()  # and those of them that have a muted word.
 
     def apply(self, windows: Sequence[Window]) -> list[Window]:
         if not self.task.muted:
             return list(windows)
-        texts = {text for window in windows for text in _texts(window)}
-        self._judge(texts - self._texts.keys())
-        return [self._window(window) for window in windows]
+        texts = list(map(_texts, windows))
+        self._judge(set().union(*texts) - self._judged)
+        return [
+            window if self._muted.isdisjoint(own) else self._window(window)
+            for window, own in zip(windows, texts, strict=True)
+        ]
 
     def _judge(self, texts: set[str]) -> None:
-        spellings = {word for text in texts for word in text.split()}
+        spellings = {word for text in texts for word in (*text.split(), *text.replace(", ", " ").split())}
         folded = {word: fold(word).rstrip(",") for word in spellings}
         if new := list({word.lstrip("#") for word in folded.values()} - self._words.keys()):
             self._words |= zip(new, say_muted(self.task, new), strict=True)
         muted = {word for word, key in folded.items() if self._words.get(key) or self._words[key.lstrip("#")]}
-        self._texts |= {text: not muted.isdisjoint(text.split()) for text in texts}
+        self._muted |= muted | {text for text in texts if not muted.isdisjoint(text.split())}
+        self._judged |= texts
 
     def _kept(self, texts: list[str]) -> list[str]:
         """A phrase goes with any of its words."""
-        return [text for text in texts if not self._texts[text]]
+        return [text for text in texts if text not in self._muted]
 
     def _name(self, name: str) -> str:
-        if not self._texts[name]:
+        if name not in self._muted:
             return name
         return ", ".join(filter(None, (" ".join(self._kept(part.split())) for part in name.split(", "))))
 
@@ -55,7 +56,7 @@ class Muting:
             name=self._name(topic.name) or ", ".join(words[:NAMING_WORDS]) or topic.topic,
             words=words,
             phrases=self._kept(topic.phrases),
-            hashtags=[tag for tag in topic.hashtags if not self._texts[f"#{tag}"]],
+            hashtags=[tag for tag in topic.hashtags if f"#{tag}" not in self._muted],
         )
 
     def _window(self, window: Window) -> Window:
@@ -76,16 +77,17 @@ class Muting:
         )
 
 
-def _texts(window: Window) -> Iterator[str]:
+def _texts(window: Window) -> set[str]:
+    texts = {theme.name for theme in window.themes}
     for topic in window.topics:
-        yield from (*topic.words, *topic.phrases, *(f"#{tag}" for tag in topic.hashtags))
-    for named in (window.topics, window.themes):
-        yield from (text for one in named for text in (one.name, *one.name.replace(", ", " ").split()))
+        texts.update([topic.name], topic.words, topic.phrases, map("#".__add__, topic.hashtags))
     for worded in (window.surges, window.keyword_sets, window.relations):
-        yield from (word for one in worded for word in one.words)
+        texts.update(*(one.words for one in worded))
+    return texts
 
 
 def renamed(window: Window, names: dict[str, str]) -> Window:
     if not any(topic.topic in names for topic in window.topics):
         return window
-    return replace(window, topics=[replace(t, name=names.get(t.topic, t.name)) for t in window.topics])
+    topics = [replace(one, name=names[one.topic]) if one.topic in names else one for one in window.topics]
+    return replace(window, topics=topics)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from xxhash import xxh3_64_hexdigest
 
 from topicstorm.editing.classes import Correction, corrected_figures, corrected_window
+from topicstorm.editing.posts import steered_posts
 from topicstorm.editing.stories import Volumes, joined_volumes, regrouped
 from topicstorm.editing.words import Muting, renamed
 from topicstorm.engine.steering import Edits
@@ -41,16 +42,13 @@ class Editor:
         return [renamed(window, self.edits.names) for window in self.muting.apply(windows)]
 
     def posts(self, start: int, posts: Posts) -> Posts:
-        if classes := self.edits.corrections.get(start):
-            posts = posts.with_columns(
-                corrected=pl.col("id").replace_strict(classes, default=None, return_dtype=pl.String)
-            )
+        steered = steered_posts(posts, self.edits)
         if not posts["topic"].is_in(list(self.edits.stories)).any():
-            return posts
+            return steered
         window = self._stored.window(start)
         themes = regrouped(window, self.edits, []).topic_themes if window else {}
         topic = pl.col("topic")
-        return posts.with_columns(topic.replace(self.edits.stories)).with_columns(
+        return steered.with_columns(
             theme=topic.replace_strict(themes, default=None, return_dtype=pl.String),
             fit=pl.when(topic.is_not_null()).then("fit"),
         )
@@ -71,7 +69,7 @@ class Editor:
     def _regrouped(self, window: Window) -> Window:
         if not self.edits.stories or window.thin:
             return window
-        is_joined = bool(joined_volumes(window, self.edits))
+        is_joined = bool(window.trends and joined_volumes(window, self.edits))
         return regrouped(window, self.edits, self._volumes_before(window.start) if is_joined else [])
 
     def note_volumes(self, windows: list[Window]) -> None:

@@ -42,7 +42,7 @@ class Search:
             posts = posts.filter(pl.col("groups").list.get(place, null_on_oob=True) == value)
         for phrase, word in _TERM.findall(self.words):
             if word:
-                posts = posts.filter(_has_word(posts, word))
+                posts = _with_word(posts, word)
             elif phrase.strip():
                 posts = posts.filter(_has_exactly(phrase.strip()))
         return posts
@@ -56,35 +56,31 @@ def parse_group(text: str, by: list[str]) -> tuple[int, str]:
     raise UsageError(f"group is {text[:80]!r}, which is no COLUMN=VALUE of this task. {columns}")
 
 
-def _has_word(posts: Posts, word: str) -> pl.Expr:
+def _with_word(posts: Posts, word: str) -> Posts:
     if (folded := fold(word)).startswith("#"):
-        return pl.col("hashtags").list.contains(folded[1:])
-    forms = _forms(posts, folded) if word.isalpha() and _needs_a_gap(word[0]) else {}
-    return pl.any_horizontal(
-        pl.col("topic").eq_missing(folded),
-        _has_exactly(word, *forms.pop(ENGLISH, ())),
-        *((LANGUAGES[language] == _LANGUAGE) & _has_exactly(*found) for language, found in forms.items()),
-    )
-
-
-def _forms(posts: Posts, word: str) -> dict[int, set[str]]:
-    """The words in `posts` that have its stem, in English and in each language that a post declares."""
-
-    def stem(word: str, language: int) -> str:
-        return stemmer(language_of(word, language))(word)
-
-    declared = posts.select(_LANGUAGE.unique()).to_series()
-    languages = {ENGLISH, *(LANGUAGES.index(code) for code in declared if code in LANGUAGES)}
-    stems = {language: stem(word, language) for language in languages}
-    root = commonprefix([word, *stems.values()])  # noqa: RUF071
+        return posts.filter(pl.col("hashtags").list.contains(folded[1:]))
+    if not (word.isalpha() and _needs_a_gap(word[0])):
+        return posts.filter(pl.col("topic").eq_missing(folded) | _has_exactly(word))
+    codes = {code[:2] for code in posts["lang"].unique().drop_nulls()}
+    languages = {ENGLISH, *(LANGUAGES.index(code) for code in codes if code in LANGUAGES)}
+    stems = {language: _stem(folded, language) for language in languages}
+    root = commonprefix([folded, *stems.values()])  # noqa: RUF071
     # An ending may take the last vowel's place, as in "voting" and "cities".
-    root = word[: max(_SHORTEST_ROOT, len(root.rstrip("aeiouy")))]
+    root = folded[: max(_SHORTEST_ROOT, len(root.rstrip("aeiouy")))]
+    # Few posts have the root, and it is far quicker to look for than whole words.
+    posts = posts.filter(pl.col("text").str.contains(f"(?i){root}" + f"|{word}" * (not word.isascii())))
     likely = posts["text"].str.extract_all(rf"(?i:{root})[\p{{L}}\p{{M}}]*").explode().drop_nulls().unique()
-    forms: dict[int, set[str]] = defaultdict(set)
+    forms: dict[int, set[str]] = defaultdict(set)  # The words that have its stem, by language.
     for form, language in product(likely.str.to_lowercase().unique(), languages):
-        if stem(fold(form), language) == stems[language]:
+        if _stem(fold(form), language) == stems[language]:
             forms[language].add(form)
-    return forms
+    english = _has_exactly(word, *forms.pop(ENGLISH, ()))
+    others = ((LANGUAGES[language] == _LANGUAGE) & _has_exactly(*found) for language, found in forms.items())
+    return posts.filter(pl.any_horizontal(english, *others))
+
+
+def _stem(word: str, language: int) -> str:
+    return stemmer(language_of(word, language))(word)
 
 
 def _has_exactly(*phrases: str) -> pl.Expr:

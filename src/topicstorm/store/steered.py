@@ -59,6 +59,10 @@ class SteeredResults(Results):
             return pl.concat([_uncorrected(STORED.to_frame()), *closed, *self.unmined_posts()])
         return super().posts(window)
 
+    def steered(self, windows: list[Window]) -> list[Window]:
+        """Stored windows that the caller has kept, as they are shown now."""
+        return editor.windows(windows) if (editor := self._current()) else windows
+
     def span(self) -> tuple[int, int] | None:
         return self.stored.span()
 
@@ -87,8 +91,8 @@ class SteeredResults(Results):
         return editor.windows([window])[0] if window and (editor := self._current()) else window
 
     def _posts(self, window: int) -> Posts:
-        posts = _uncorrected(self.stored._posts(window))
-        return editor.posts(window, posts) if (editor := self._current()) else posts
+        posts = self.stored._posts(window)
+        return editor.posts(window, posts) if (editor := self._current()) else _uncorrected(posts)
 
     def _unmined_posts(self) -> Iterator[Posts]:
         return map(_uncorrected, self.stored._unmined_posts())

@@ -39,7 +39,7 @@ from topicstorm.web.documents import (
 )
 from topicstorm.web.history import History, Period
 from topicstorm.web.http import answer, described, read_body, read_json, status_and_reason
-from topicstorm.web.report import render_report, renew_report
+from topicstorm.web.report import render_report
 from topicstorm.web.sites import ClusterSite, Site
 
 POLL_SECONDS = 0.5
@@ -62,6 +62,7 @@ def _history(site: TheSite, name: str) -> History:
 
 TheTask = Annotated[History, Depends(_history)]
 Time = Annotated[str | None, Query(description="ISO 8601, or seconds since the epoch.")]
+Wait = Annotated[bool, Query(description="Answer only once a folder's report.html is rewritten.")]
 
 
 def _search(
@@ -261,12 +262,12 @@ async def get_lag(site: TheSite, name: str, _: TheTask, request: Request) -> Res
 
 
 @router.post("/tasks/{name}/steering", **described(documents.Steered, actions.Request))
-async def steer(task: TheTask, request: Request) -> Response:
+async def steer(task: TheTask, request: Request, wait: Wait = True) -> Response:
     asked = await read_json(request, actions.Request)
 
     def take() -> Response:
         if (position := actions.take_action(asked, task)) is not None:
-            renew_report(task.results)
+            request.app.state.renewal.renew(task.results, wait=wait)
         return answer(
             documents.Steered(**structs.asdict(documents.status_of(task.results)), position=position)
         )
@@ -275,10 +276,10 @@ async def steer(task: TheTask, request: Request) -> Response:
 
 
 @router.delete("/tasks/{name}/steering/{position}", **described(Status))
-def undo(task: TheTask, position: int) -> Response:
+def undo(task: TheTask, position: int, request: Request, wait: Wait = True) -> Response:
     """`position` counts from 0 in the status's `steering`."""
     task.results.undo(position)
-    renew_report(task.results)
+    request.app.state.renewal.renew(task.results, wait=wait)
     return get_status(task)
 
 

@@ -12,7 +12,7 @@ from topicstorm.web.documents import PostCounts, WindowMatches
 LISTED_VALUES = 8
 
 
-def count_by_window(posts: Posts, starts: list[int]) -> dict[int, WindowMatches]:
+def count_by_window(posts: Posts, starts: Iterable[int]) -> dict[int, WindowMatches]:
     counts = {start: WindowMatches(window=datetime.fromtimestamp(start, UTC)) for start in starts}
     sizes = posts.group_by("window", "topic", CLASS).len()
     for start, topic, label, size in sizes.iter_rows():

@@ -7,6 +7,7 @@ from typing import get_args
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from topicstorm.core.counting import Groups
 from topicstorm.engine.steering import Action, edits_of, steered
@@ -63,6 +64,15 @@ def outline_of(window: Window) -> Outline:
     outline = msgspec.convert(window, Outline, from_attributes=True)
     outline.events = [event for event in window.events if event.kind != "continuation"]
     return outline
+
+
+def in_outline(window: Window) -> Window:
+    """Without what its outline leaves out, so that a long history can be held, and steered again."""
+    topics = [
+        replace(topic, phrases=[], examples=[], headline=None, groups={}, top_authors=[], activity=[])
+        for topic in window.topics
+    ]
+    return replace(window, topics=topics, trends=[], forecasts=[], keyword_sets=[], relations=[], floods=[])
 
 
 class Status(Struct, kw_only=True):

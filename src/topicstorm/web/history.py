@@ -2,32 +2,41 @@
 
 import threading
 import time
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import lru_cache
 
-import polars as pl
 from msgspec import Raw, convert, json
 
 from topicstorm.brief.compose import compose_brief
 from topicstorm.brief.document import Brief
 from topicstorm.core.errors import UsageError
+from topicstorm.core.process import without_collection
+from topicstorm.editing.posts import steered_posts
+from topicstorm.engine.steering import edits_of
 from topicstorm.posts import Posts
 from topicstorm.results import Window
 from topicstorm.store.base import Results, without_texts
 from topicstorm.store.search import Search
 from topicstorm.store.steered import as_steered
 from topicstorm.web.counts import count_by_value, count_by_window
-from topicstorm.web.documents import Matches, Post, PostCounts, PostPage, WindowMatches, outline_of
+from topicstorm.web.documents import (
+    Matches,
+    Post,
+    PostCounts,
+    PostPage,
+    WindowMatches,
+    in_outline,
+    outline_of,
+)
+from topicstorm.web.kept_posts import KeptPosts
 from topicstorm.web.meaning import nearest_stories
 
 SEARCH_SECONDS = 0.08
-CACHED_POST_BYTES = 400_000_000  # About a million posts.
 CACHED_SEARCHES = 8
 CACHED_BRIEFS = 32
-BATCH_POSTS = 200_000
 DESCRIBING_WORDS = 8
 
 Period = tuple[int | None, int | None]  # The starts of its first and last windows.
@@ -47,27 +56,45 @@ class History:
         self._lock = threading.Lock()
         self._revision: str | None = None
         self._entries: list[Entry] = []
-        self._posts: dict[int, tuple[Posts, float]] = {}  # With their size.
+        self._stored_revision: str | None = None  # These two outlast steering.
+        self._windows: list[Window] = []  # As mined, with only what their outlines need.
+        self._posts = KeptPosts(self.results.stored)
+        self._briefing = threading.Lock()
         self._counts: dict[tuple[Search, frozenset[str]], dict[int, WindowMatches]] = {}
         self._briefs = lru_cache(CACHED_BRIEFS)(lambda start, end, _: compose_brief(self.results, start, end))
 
     def entries(self, after: int | None = None) -> list[Entry]:
         """Oldest first. Only the windows that have closed since the last call are read."""
-        with self._lock:
-            revision, span = self.results.summary().revision, self.results.span()
-            if revision != self._revision:
-                self._revision, self._entries, self._posts, self._counts = revision, [], {}, {}
-            kept = [entry for entry in self._entries if span and entry.start >= span[0]]
-            if span and not (kept and kept[-1].start == span[1]):
-                kept += map(_entry, self.results.windows(kept[-1].start if kept else None))
-            self._entries = kept
+        with self._lock, without_collection():
+            stored, summary, span = self.results.stored, self.results.summary(), self.results.span()
+            if (revision := stored.summary().revision) != self._stored_revision:
+                self._stored_revision, self._windows, self._posts = revision, [], KeptPosts(stored)
+            if summary.revision != self._revision or not self._windows:
+                self._revision, self._entries, self._counts = summary.revision, [], {}
+            gone = (
+                bisect_left(self._windows, span[0], key=lambda one: one.start) if span else len(self._windows)
+            )
+            windows, kept = self._windows[gone:], self._entries[gone:]
+            if span and not (windows and windows[-1].start == span[1]):
+                windows += map(in_outline, stored.windows(windows[-1].start if windows else None))
+            kept += map(_entry, self.results.steered(windows[len(kept) :]))
+            self._windows, self._entries = windows, kept
         return kept if after is None else kept[bisect_right(kept, after, key=lambda entry: entry.start) :]
 
     def brief(self, start: int | None, end: int | None) -> Brief:
         """A long period's takes a second or so, and is every visitor's first page."""
         summary = self.results.summary()
         state = summary.revision, summary.state, summary.read, self.results.span()
-        return self._briefs(start, end, (state, frozenset(self.results.deleted())))
+        with self._briefing:
+            return self._briefs(start, end, (state, frozenset(self.results.deleted())))
+
+    def read_posts_ahead(self) -> None:
+        """So that the first search need not."""
+        nearest_stories("word", {"": ("", "")})  # Any search loads the vectors and the stemmer.
+        for _ in self._matching(Search("word"), self.entries()):
+            if self._posts.is_full:
+                break
+            time.sleep(0.001)  # Lets in whoever waits for other posts.
 
     def find_posts(self, search: Search, period: Period, limit: int, cursor: str | None) -> PostPage:
         """Stops early when its time is up, so that looking for a rare word holds nobody up."""
@@ -76,15 +103,13 @@ class History:
             one.start for one in self._within(search, period)[::-1] if resume is None or one.start <= resume
         ]
         deadline = time.monotonic() + SEARCH_SECONDS
-        deleted = self.results.deleted()
-        counted = self._counts.get((search, frozenset(deleted)), {})
+        counted = self._counts.get((search, frozenset(self.results.deleted())), {})
         starts = [start for start in starts if start not in counted or counted[start].posts]
         found: list[Post] = []
         for start in starts:
             if start != starts[0] and (len(found) == limit or time.monotonic() > deadline):
                 return PostPage(posts=found, next=f"{start}.0")
-            posts = without_texts(self._window_posts(start), deleted)
-            matches = search.keep(posts.drop_nulls("text")).reverse()
+            matches = search.keep(self.results.posts(start).drop_nulls("text")).reverse()
             first = skip if start == resume else 0
             page = matches.slice(first, limit - len(found))
             found += map(_post, page.iter_rows(named=True))
@@ -112,11 +137,12 @@ class History:
         batches = (posts for _, posts in self._matching(search, self._within(search, period)))
         return count_by_value(batches, self.results.summary().task.by)
 
-    def _matching(self, search: Search, entries: list[Entry]) -> Iterator[tuple[list[int], Posts]]:
+    def _matching(self, search: Search, entries: list[Entry]) -> Iterator[tuple[set[int], Posts]]:
         """Some windows at a time: their starts, and their posts that match."""
-        deleted = self.results.deleted()
-        for starts in _batches(entries):
-            yield starts, search.keep(without_texts(pl.concat(map(self._window_posts, starts)), deleted))
+        deleted, edits = self.results.deleted(), edits_of(self.results.steering())
+        unread = () if search.words.strip() else ("text", "hashtags", "lang")
+        for starts, posts in self._posts.read({entry.start: entry.posts for entry in entries}):
+            yield starts, search.keep(steered_posts(without_texts(posts, deleted), edits).drop("id", *unread))
 
     def _within(self, search: Search, period: Period) -> list[Entry]:
         first, last = period
@@ -127,32 +153,10 @@ class History:
             and (search.topic is None or search.topic in entry.topics)
         ]
 
-    def _window_posts(self, start: int) -> Posts:
-        cache = self._posts
-        if (kept := cache.get(start)) is not None:
-            return kept[0]
-        posts = self.results.posts(start)
-        with self._lock:
-            cache[start] = posts, posts.estimated_size()
-            while len(cache) > 1 and sum(size for _, size in cache.values()) > CACHED_POST_BYTES:
-                del cache[min(cache)]  # The oldest, or one search of all time would turn out every window.
-        return posts
-
 
 def _entry(window: Window) -> Entry:
     topics = {topic.topic: (topic.name, " ".join(topic.words[:DESCRIBING_WORDS])) for topic in window.topics}
     return Entry(window.start, window.posts, topics, Raw(json.encode(outline_of(window))))
-
-
-def _batches(entries: Iterable[Entry]) -> Iterator[list[int]]:
-    starts, posts = [], 0
-    for entry in entries:
-        starts.append(entry.start)
-        if (posts := posts + entry.posts) >= BATCH_POSTS:
-            yield starts
-            starts, posts = [], 0
-    if starts:
-        yield starts
 
 
 def _post(row: dict[str, object]) -> Post:

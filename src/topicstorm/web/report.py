@@ -9,6 +9,7 @@ from msgspec import Raw, json
 from msgspec.structs import replace
 
 from topicstorm.brief.compose import compose_brief
+from topicstorm.core.process import without_collection
 from topicstorm.results import Window
 from topicstorm.store.base import Results
 from topicstorm.store.folder import REPORT, FolderResults
@@ -19,6 +20,7 @@ from topicstorm.web.documents import health_of, outline_of, status_of
 # With plotly.js, a report stays small enough for most mail servers.
 DETAIL_BYTES = 8_000_000
 OUTLINE_BYTES = 5_000_000
+RENEWAL_SECONDS = 0.5  # The console draws the action's result first.
 
 _writing = threading.Lock()
 
@@ -30,13 +32,28 @@ def write_report(results: Results, folder: Path) -> None:
         draft.replace(folder / REPORT)
 
 
-def renew_report(results: Results) -> None:
-    """Bring a folder's own report, if it has one, up to date with its steering."""
-    stored = as_steered(results).stored
-    if isinstance(stored, FolderResults) and (stored.path / REPORT).exists():
-        write_report(results, stored.path)
+class Renewal:
+    """Keeps a folder's own report, if it has one, up to date with its steering."""
+
+    def __init__(self) -> None:
+        self._timer: threading.Timer | None = None
+
+    def renew(self, results: Results, *, wait: bool) -> None:
+        """Without `wait` it is written a moment later, once for a run of actions. Exiting waits for it."""
+        stored = as_steered(results).stored
+        if not isinstance(stored, FolderResults) or not (stored.path / REPORT).exists():
+            return
+        if self._timer:
+            self._timer.cancel()
+        if wait:
+            write_report(results, stored.path)
+        else:
+            self._timer = timer = threading.Timer(RENEWAL_SECONDS, write_report, (results, stored.path))
+            timer.daemon = False
+            timer.start()
 
 
+@without_collection()
 def render_report(results: Results) -> bytes:
     results = as_steered(results)
     status, windows = status_of(results), results.windows()

@@ -23,6 +23,7 @@ from topicstorm.web.api import router
 from topicstorm.web.assets import STATIC, plotly_script
 from topicstorm.web.guard import Guard
 from topicstorm.web.http import SCHEMAS, refuse
+from topicstorm.web.report import Renewal
 from topicstorm.web.sites import Site
 
 DEFAULT_PORT = 8000
@@ -50,6 +51,7 @@ def create_app(site: Site, token: str | None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.site, app.state.stopping = site, threading.Event()
+    app.state.renewal = Renewal()
     app.state.kafka_threads = anyio.CapacityLimiter(2)  # Waiting for Kafka must not use up the console's.
     app.add_middleware(Guard, token=token)
     app.include_router(router)
@@ -133,5 +135,9 @@ def _listen(host: str, port: int | None, token: str | None) -> socket.socket:
 def _read_ahead(site: Site) -> None:
     """So that the first visitor finds a long history ready. Whoever asks next is told of any failure."""
     with suppress(TopicstormError, RedisError, OSError):
-        for name in site.names()[:3]:
-            site.history(name).entries()
+        histories = [site.history(name) for name in site.names()[:3]]
+        for history in histories:
+            history.entries()
+            history.brief(None, None)
+        for history in histories[:1]:
+            history.read_posts_ahead()

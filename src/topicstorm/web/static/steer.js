@@ -34,7 +34,7 @@ export function describe({ status }, { kind, target, value, ontology, added, rem
 
 /** `next` is the address to go to, where the action takes away what this one shows. */
 async function send(page, method, path, body, next) {
-  const status = await source.send(method, `tasks/${page.model.task}/${path}`, body);
+  const status = await source.send(method, `tasks/${page.model.task}/${path}?wait=false`, body);
   await page.model.update(status);
   if (next) location.hash = next;
   else page.redraw();
