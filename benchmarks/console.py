@@ -4,6 +4,8 @@
 
 With no result folder, it makes one of 1,000 windows and a million generated posts. With `--redis`, it copies
 the results there, and serves them from it. The first page is opened `--pause` after the server's start.
+It steers the results, and undoes that. Beside each time stands the CPU time of the server
+and of the browser, which a busy machine changes less.
 """
 
 import argparse
@@ -11,17 +13,19 @@ import json
 import re
 import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
+from statistics import median
 
 import httpx
+import psutil
 from playwright.sync_api import sync_playwright
 from redis import Redis
 
@@ -41,28 +45,54 @@ ROUNDS = [
     {"word": word, "story": f"t{number}", "day": number}
     for number, word in enumerate(["storm", "goal", "strike", "mayor", "ticket"], 1)
 ]
+ACTIONS = [("rename", "{story}", "Ours"), ("join", "{story}", "t12"), ("mute", "{word}", "")]
 # From a change of address until the view, with its data and charts, has been painted.
 SHOW = """async (address) => {
-    const started = performance.now(), main = document.querySelector("main");
+    const main = document.querySelector("main");
     location.hash = address;
     while (main.dataset.address !== address) await new Promise((go) => setTimeout(go));
     await new Promise((go) => requestAnimationFrame(() => setTimeout(go)));
-    return performance.now() - started;
 }"""
 
 
 @contextmanager
-def served(*source: str) -> Iterator[str]:
+def served(*source: str) -> Iterator[tuple[str, psutil.Process]]:
     command = [str(Path(sys.executable).with_name("topicstorm")), "serve", *source, "--port", "0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            yield re.findall(r"http://\S+", server.stdout.readline())[0]
+            yield re.findall(r"http://\S+", server.stdout.readline())[0], psutil.Process(server.pid)
         finally:
             server.send_signal(signal.SIGINT)
 
 
-def show(name: str, times: list[float]) -> None:
-    print(f"{name:52} {times[0]:6.0f} {statistics.median(times):6.0f} {max(times):6.0f}")
+class Clocks:
+    def __init__(self, server: psutil.Process) -> None:
+        browser = [
+            child
+            for child in psutil.Process().children(True)
+            if "--type=renderer" in " ".join(child.cmdline())
+        ]
+        self._processes = [server], browser
+        self._spent: dict[str, list[list[float]]] = defaultdict(list)
+
+    def _read(self) -> list[float]:
+        cpu = (
+            sum(sum(one.cpu_times()[:2]) for one in group if one.is_running()) for group in self._processes
+        )
+        return [time.monotonic(), *cpu]
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        before = self._read()
+        yield
+        self._spent[name].append([1000 * (now - was) for was, now in zip(before, self._read(), strict=True)])
+
+    def show(self) -> None:
+        print(f"{'ms':52}   first  median    most  server browser")
+        for name, rounds in self._spent.items():
+            wall, *cpu = zip(*rounds, strict=True)
+            figures = wall[0], median(wall), max(wall), *map(median, cpu)
+            print(f"{name:52}" + "".join(f"{figure:8.0f}" for figure in figures))
 
 
 def main() -> None:
@@ -81,24 +111,30 @@ def main() -> None:
                 copy_results(results, writer)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         with (
-            served(*["--redis", options.redis] if options.redis else [str(results.path)]) as url,
+            served(*["--redis", options.redis] if options.redis else [str(results.path)]) as (url, server),
             httpx.Client(base_url=f"{url}/api/tasks/{task}", timeout=60) as api,
         ):
             time.sleep(options.pause)
-            started = time.monotonic()
-            page.goto(url)
-            page.wait_for_selector("main[data-address]")
-            print(f"The first page: {time.monotonic() - started:.2f} s")
+            clocks = Clocks(server)
+            with clocks.timing("The first page"):
+                page.goto(url)
+                page.wait_for_selector("main[data-address]")
             page.wait_for_function("() => globalThis.Plotly")
-            rounds = [
-                [page.evaluate(SHOW, f"#/{task}/{view.format(**one)}") for view in VIEWS] for one in ROUNDS
-            ]
-            print(f"{'ms':52} {'first':>6} {'median':>6} {'most':>6}")
-            for view, times in zip(VIEWS, zip(*rounds, strict=True), strict=True):
-                show(view, list(times))
-            for route in ROUTES:
-                answers = (api.get(route.format(**one)).raise_for_status() for one in ROUNDS)
-                show(f"GET {route}", [answer.elapsed.total_seconds() * 1000 for answer in answers])
+            for one, view in product(ROUNDS, VIEWS):
+                with clocks.timing(view):
+                    page.evaluate(SHOW, f"#/{task}/{view.format(**one)}")
+            for one, route in product(ROUNDS, ROUTES):
+                with clocks.timing(f"GET {route}"):
+                    api.get(route.format(**one)).raise_for_status()
+            page.goto("about:blank")
+            for one, (kind, target, value) in product(ROUNDS, ACTIONS):
+                action = {"kind": kind, "target": target.format(**one), "value": value}
+                with clocks.timing(f"{kind}, and the outline again"):
+                    taken = api.post("steering?wait=false", json=action).raise_for_status()
+                    api.get("outline").raise_for_status()
+                api.delete(f"steering/{taken.json()['position']}").raise_for_status()
+            clocks.show()
+            print(f"The server holds {server.memory_info().rss / 1e6:.0f} MB.")
 
 
 if __name__ == "__main__":

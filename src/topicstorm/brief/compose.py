@@ -71,8 +71,8 @@ def compose_brief(results: Results, start: int | None = None, end: int | None = 
     opening = first if start is None else max(window_index(task, start - 1) + 1, first)
     closing = latest + 1 if end is None else min(window_index(task, end - 1), latest) + 1
     since, start, end = (start_of(task, i) for i in (max(2 * opening - closing, first), opening, closing))
-    windows = results.windows(after=since - 1)
-    period = Period([window for window in windows if start <= window.start < end], start, end)
+    windows = results.windows(after=since - 1, before=end)
+    period = Period([window for window in windows if start <= window.start], start, end)
     if not period.windows:
         known = "The results run from {} to {}.".format(*(format_start(task, second) for second in span))
         return Brief(title="Brief", quiet=True, lead=["A quiet period: it has no posts.", known])

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from itertools import chain
+from math import inf
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
@@ -30,10 +31,13 @@ class Results(ABC):
         """The results of one moment, for a reader that needs its answers to agree with one another."""
         return self
 
-    def windows(self, after: int | None = None) -> list[Window]:
-        """The closed windows, oldest first: all, or those that start after `after`."""
-        deleted = self.deleted()
-        return [without_examples(window, deleted) for window in self._windows(after)]
+    def windows(self, after: int | None = None, before: int | None = None) -> list[Window]:
+        """The closed windows, oldest first: all, or those that start after `after` and before `before`."""
+        deleted, bounds = (
+            self.deleted(),
+            (-inf if after is None else after, inf if before is None else before),
+        )
+        return [without_examples(window, deleted) for window in self._windows(*bounds)]
 
     def window(self, start: int) -> Window | None:
         """The closed window that starts at `start`, if it is kept."""
@@ -47,7 +51,7 @@ class Results(ABC):
     def posts(self, window: int | None = None) -> Posts:
         """The posts of the closed window that starts at `window`, or by default every post that is kept."""
         if window is None:
-            closed = [self.posts(closed.start) for closed in self._windows(None)]
+            closed = [self.posts(closed.start) for closed in self._windows(-inf, inf)]
             return pl.concat([STORED.to_frame(), *closed, *self.unmined_posts()])
         return without_texts(self._posts(window), self.deleted())
 
@@ -96,7 +100,7 @@ class Results(ABC):
         self._edit_steering(mark)
 
     @abstractmethod
-    def _windows(self, after: int | None) -> list[Window]: ...
+    def _windows(self, after: float, before: float) -> list[Window]: ...
 
     @abstractmethod
     def _window(self, start: int) -> Window | None: ...

@@ -124,11 +124,9 @@ class FolderResults(Results):
         extent = self._index().windows.get(start)
         return self.read_window(extent) if extent else None
 
-    def _windows(self, after: int | None) -> list[Window]:
+    def _windows(self, after: float, before: float) -> list[Window]:
         windows = self._index().windows
-        return [
-            self.read_window(extent) for start, extent in windows.items() if after is None or start > after
-        ]
+        return [self.read_window(extent) for start, extent in windows.items() if after < start < before]
 
     def _posts(self, window: int) -> Posts:
         index = self._index()

@@ -152,10 +152,8 @@ class RedisResults(Results):
 
         self.client.transaction(write, TASKS)
 
-    def _windows(self, after: int | None) -> list[Window]:
-        documents = self.client.zrangebyscore(
-            self.keys.windows, "-inf" if after is None else f"({after}", "+inf"
-        )
+    def _windows(self, after: float, before: float) -> list[Window]:
+        documents = self.client.zrangebyscore(self.keys.windows, f"({after}", f"({before}")
         return [json.decode(document, type=Window) for document in documents]
 
     def span(self) -> tuple[int, int] | None:

@@ -69,14 +69,18 @@ def _with_word(posts: Posts, word: str) -> Posts:
     root = folded[: max(_SHORTEST_ROOT, len(root.rstrip("aeiouy")))]
     # Few posts have the root, and it is far quicker to look for than whole words.
     posts = posts.filter(pl.col("text").str.contains(f"(?i){root}" + f"|{word}" * (not word.isascii())))
-    likely = posts["text"].str.extract_all(rf"(?i:{root})[\p{{L}}\p{{M}}]*").explode().drop_nulls().unique()
+    is_exact = posts.select(_has_exactly(word)).to_series()
+    rest = posts["text"].filter(~is_exact)
+    likely = rest.str.extract_all(rf"(?i:{root})[\p{{L}}\p{{M}}]*").explode().drop_nulls().unique()
     forms: dict[int, set[str]] = defaultdict(set)  # The words that have its stem, by language.
     for form, language in product(likely.str.to_lowercase().unique(), languages):
-        if _stem(fold(form), language) == stems[language]:
+        if form != word.lower() and _stem(fold(form), language) == stems[language]:
             forms[language].add(form)
-    english = _has_exactly(word, *forms.pop(ENGLISH, ()))
-    others = ((LANGUAGES[language] == _LANGUAGE) & _has_exactly(*found) for language, found in forms.items())
-    return posts.filter(pl.any_horizontal(english, *others))
+    others = (
+        _has_exactly(*found) & (language == ENGLISH or LANGUAGES[language] == _LANGUAGE)
+        for language, found in forms.items()
+    )
+    return posts.filter(pl.any_horizontal(is_exact, *others))
 
 
 def _stem(word: str, language: int) -> str:

@@ -42,8 +42,8 @@ class Snapshot(Results):
     def steering(self) -> list[Action]:
         return self.actions
 
-    def _windows(self, after: int | None) -> list[Window]:
-        return [window for start, window in self.documents.items() if after is None or start > after]
+    def _windows(self, after: float, before: float) -> list[Window]:
+        return [window for start, window in self.documents.items() if after < start < before]
 
     def _window(self, start: int) -> Window | None:
         return self.documents.get(start)

@@ -1,6 +1,7 @@
 """Results as an analyst has steered them: what the console, the tables, the report and the brief read."""
 
 from collections.abc import Callable, Iterator, Set
+from math import inf
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -78,11 +79,11 @@ class SteeredResults(Results):
     def steering(self) -> list[Action]:
         return self.stored.steering()
 
-    def _windows(self, after: int | None) -> list[Window]:
-        editor, windows = self._current(), self.stored._windows(after)
+    def _windows(self, after: float, before: float) -> list[Window]:
+        editor, windows = self._current(), self.stored._windows(after, before)
         if editor is None:
             return windows
-        if after is None:
+        if after == -inf:
             editor.note_volumes(windows)  # Or a joined story's trend would read them all again.
         return editor.windows(windows)
 
