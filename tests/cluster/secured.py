@@ -108,7 +108,7 @@ def grant_kafka(address):
 
 
 def secure_redis(cluster, certificate, key):
-    lines = ["port 0", f"tls-port {cluster.ports.redis}", f"requirepass {PASSWORD}"]
+    lines = ["port 0", f"tls-port {cluster.ports.supervisor}", f"requirepass {PASSWORD}"]
     lines += [f"tls-cert-file {certificate}", f"tls-key-file {key}", f"tls-ca-cert-file {certificate}"]
     [rules] = re.findall(r"^ACL SETUSER (.+)", MANUAL.read_text(), re.M)
     extend(cluster, "redis", "redis.conf", [*lines, f"user {rules.replace('PASSWORD', PASSWORD)}"])
@@ -134,7 +134,7 @@ def secured_servers(folder):
         "kafka_sasl_mechanism": "SCRAM-SHA-512",
         "kafka_username": USER,
         "kafka_password": f"file:{folder / 'password'}",
-        "redis_url": f"rediss://{LOOPBACK}:{cluster.ports.redis}/0",
+        "redis_url": f"rediss://{LOOPBACK}:{cluster.ports.supervisor}/0",
         "redis_password": f"file:{folder / 'password'}",
         "redis_ca_file": str(certificate),
         "redis_cert_file": str(certificate),

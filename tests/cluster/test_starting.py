@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from tests.cluster.fixtures import require_programs
 from topicstorm.cli.doctor import doctor
 from topicstorm.core.deployment import PREFIX, Deployment
-from topicstorm.core.errors import ServiceError
+from topicstorm.core.errors import ServiceError, UsageError
 from topicstorm.ops.cluster import checks
 from topicstorm.ops.cluster.home import LOOPBACK, Ports
 from topicstorm.ops.cluster.local import LocalCluster
@@ -80,3 +80,21 @@ def test_doctor_names_a_redis_setting_that_loses_data(redis_url, setting, value,
     _, finding = checks.check(deployment, "redis")
     assert finding.level == level
     assert setting in finding.text
+
+
+def test_free_ports_stay_until_one_is_taken():
+    ports = Ports().kept_or_free()
+    assert ports != Ports()
+    assert ports.kept_or_free() == ports
+    with socket.create_server((LOOPBACK, ports.workers[3])):
+        assert ports.workers[3] not in ports.kept_or_free().workers
+
+
+def test_up_does_not_call_a_cluster_closed_that_an_earlier_release_left_open(stopped):
+    require_programs(java=False)
+    stopped.start("redis")
+    (stopped.home / "accounts").unlink()
+    with pytest.raises(UsageError, match=r"open to every account.*cluster down"):
+        stopped.start("redis")
+    stopped.down()
+    assert stopped.start("redis") == ["redis"]

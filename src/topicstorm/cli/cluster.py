@@ -15,19 +15,26 @@ def up(
     free_ports: Annotated[
         bool, typer.Option("--free-ports", help="Move to unused ports. Every command finds them by itself.")
     ] = False,
+    allow: Annotated[
+        list[str] | None,
+        typer.Option(help="Let this account connect too, and so run code as you. Repeat it.", metavar="USER"),
+    ] = None,
 ) -> None:
-    """Start whatever is not running. Only this machine can connect."""
+    """Start whatever is not running. Only your account on this machine can connect."""
+    from topicstorm.core import accounts
     from topicstorm.ops.cluster import programs
-    from topicstorm.ops.cluster.home import Ports, cache_folder
+    from topicstorm.ops.cluster.home import cache_folder
     from topicstorm.ops.cluster.local import LocalCluster
 
     cluster = LocalCluster()
-    if free_ports and not cluster.processes():
-        cluster = LocalCluster(ports=Ports.free())
+    ports = cluster.ports.kept_or_free() if free_ports and not cluster.processes() else cluster.ports
+    cluster = LocalCluster(ports=ports, allow=allow or ())
     if not programs.is_fetched() and not programs.what_to_install():
         typer.echo(f"Fetching Storm and Kafka (180 MB) into {cache_folder()}, this once.", err=True)
     cluster.up()
     _show(cluster)
+    others = f" but {', '.join(allow)}" if allow else ""
+    typer.echo(f"It is closed to other accounts{others}." if accounts.ARE_KNOWN else accounts.UNGUARDED)
 
 
 @app.command()

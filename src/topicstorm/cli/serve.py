@@ -39,12 +39,20 @@ class ServerOptions:
             rich_help_panel="Console",
         ),
     ] = None
+    allow: Annotated[
+        list[str] | None,
+        Option(
+            help="Let this account in too, where no token is set. Repeat it.",
+            metavar="USER",
+            rich_help_panel="Console",
+        ),
+    ] = None
 
     @contextmanager
     def serving(self, site: "Site", *, browse: bool = False) -> Iterator[None]:
         from topicstorm.web.server import serving
 
-        with serving(site, self.host, self.port) as url:
+        with serving(site, self.host, self.port, self.allow or ()) as url:
             typer.echo(f"The console is at {url}")
             if browse:
                 _open_browser(url)

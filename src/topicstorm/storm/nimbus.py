@@ -19,6 +19,7 @@ from thriftpy2.transport import TFramedTransportFactory, TSocket
 
 from topicstorm.core.deployment import (
     LOCAL,
+    PREFIX,
     SEED_SECONDS,
     TIMEOUT_SECONDS,
     Deployment,
@@ -119,6 +120,13 @@ def submit(deployment: Deployment, topology_class: type[Topology], workers: int)
     require_slots(workers, survey(deployment).free_slots)
     conf = topology_class.config | deployment.storm_conf() | {"topology.workers": workers}
     with connect(deployment) as client:
+        if deployment.environment == LOCAL:  # Its ports can move, so workers take them from storm.yaml.
+            known = json.loads(client.getNimbusConf())
+            conf = {
+                key: value
+                for key, value in conf.items()
+                if not key.startswith(PREFIX) or known.get(key) != value
+            }
         jar = client.beginFileUpload()
         client.uploadChunk(jar, _build_jar())
         client.finishFileUpload(jar)

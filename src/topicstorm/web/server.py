@@ -3,8 +3,9 @@
 import ipaddress
 import os
 import socket
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from importlib.metadata import version
 from typing import Any
@@ -18,10 +19,11 @@ from fastapi.staticfiles import StaticFiles
 from redis import RedisError
 from starlette.exceptions import HTTPException
 
+from topicstorm.core import accounts
 from topicstorm.core.errors import TopicstormError, UsageError
 from topicstorm.web.api import router
 from topicstorm.web.assets import STATIC, plotly_script
-from topicstorm.web.guard import Guard
+from topicstorm.web.guard import Connection, Guard
 from topicstorm.web.http import SCHEMAS, refuse
 from topicstorm.web.report import Renewal
 from topicstorm.web.sites import Site
@@ -40,7 +42,7 @@ class _Files(StaticFiles):
         return response
 
 
-def create_app(site: Site, token: str | None) -> FastAPI:
+def create_app(site: Site, token: str | None, users: Collection[int]) -> FastAPI:
     app = FastAPI(
         title="topicstorm",
         version=version("topicstorm"),
@@ -53,7 +55,7 @@ def create_app(site: Site, token: str | None) -> FastAPI:
     app.state.site, app.state.stopping = site, threading.Event()
     app.state.renewal = Renewal()
     app.state.kafka_threads = anyio.CapacityLimiter(2)  # Waiting for Kafka must not use up the console's.
-    app.add_middleware(Guard, token=token)
+    app.add_middleware(Guard, token=token, users=users)
     app.include_router(router)
     library = plotly_script()
     app.add_route(
@@ -71,13 +73,24 @@ def create_app(site: Site, token: str | None) -> FastAPI:
 
 
 @contextmanager
-def serving(site: Site, host: str = "127.0.0.1", port: int | None = None) -> Iterator[str]:
+def serving(
+    site: Site, host: str = "127.0.0.1", port: int | None = None, allow: Collection[str] = ()
+) -> Iterator[str]:
     """Yields the console's URL. With no `port` it takes 8000, or a free one if that is taken."""
-    token = _read_token()
+    token, users = _read_token(), accounts.allowed_ids(allow)
+    if token and allow:
+        raise UsageError(f"With {TOKEN_VARIABLE} set, whoever has the token is let in. Drop --allow.")
+    if not token and not accounts.ARE_KNOWN:
+        print(f"{accounts.UNGUARDED} Set {TOKEN_VARIABLE} to keep them out.", file=sys.stderr)
     with closing(site), _listen(host, port, token) as listener:
-        app = create_app(site, token)
+        app = create_app(site, token, users)
         config = uvicorn.Config(
-            app, log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=3
+            app,
+            log_level="error",
+            lifespan="off",
+            ws="none",
+            timeout_graceful_shutdown=3,
+            http=Connection,
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

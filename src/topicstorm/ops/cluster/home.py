@@ -62,6 +62,11 @@ class Ports(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 f"{path} cannot be read: {error}. Delete it to use the standard ports."
             ) from None
 
+    def kept_or_free(self) -> Self:
+        """An earlier move stands while its ports are unused, since other programs may have been told them."""
+        *services, workers = msgspec.structs.astuple(self)
+        return self if self != Ports() and all(map(is_free, [*services, *workers])) else self.free()
+
     def save(self, home: Path) -> None:
         draft = home / "ports.json.new"
         draft.write_bytes(msgspec.json.format(msgspec.json.encode(self)))

@@ -8,6 +8,7 @@ import socket
 import subprocess
 import time
 from collections import defaultdict
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
@@ -17,10 +18,11 @@ from kafka import KafkaAdminClient
 from kafka.errors import KafkaError
 from redis import RedisError
 
+from topicstorm.core.accounts import allowed_ids
 from topicstorm.core.errors import ServiceError, UsageError
 from topicstorm.ops.cluster import processes, programs
 from topicstorm.ops.cluster.home import LOOPBACK, Ports, default_home, is_free
-from topicstorm.ops.cluster.services import Service, define_services, jvm_options, log_file
+from topicstorm.ops.cluster.services import Service, accounts_file, define_services, jvm_options, log_file
 from topicstorm.ops.environments import local_deployment
 from topicstorm.storm import nimbus
 
@@ -33,7 +35,11 @@ _FAILURE = re.compile(
 class LocalCluster:
     """The services `redis`, `kafka`, `zookeeper`, `nimbus` and `supervisor`, with their data under `home`."""
 
-    def __init__(self, home: Path | None = None, ports: Ports | None = None) -> None:
+    def __init__(
+        self, home: Path | None = None, ports: Ports | None = None, allow: Iterable[str] = ()
+    ) -> None:
+        """Starting anything closes every service to all other accounts but those in `allow`."""
+        self._allowed = allowed_ids(allow)
         self.home = home.resolve() if home else default_home()
         self.ports = ports or Ports.load(self.home)
         self.services = define_services(self.home, self.ports)
@@ -55,10 +61,16 @@ class LocalCluster:
                 raise UsageError(
                     "The cluster is running on other ports. Run `topicstorm cluster down` first."
                 )
+            if not accounts_file(self.home).exists() and self.processes():
+                raise UsageError(
+                    "The cluster is running open to every account, as release 0.1.0 started it. "
+                    "Run `topicstorm cluster down` first."
+                )
             stopped = [name for name in names if self.pid(name) is None]
             for name in stopped:
                 self._check_ports(self.services[name])
             self.ports.save(self.home)
+            _write(accounts_file(self.home), "".join(f"{user}\n" for user in self._allowed))
             for name in names:
                 self._write_files(self.services[name])
             with ThreadPoolExecutor(len(names)) as pool:
@@ -80,7 +92,7 @@ class LocalCluster:
     def stop(self, name: str, first_signal: signal.Signals = signal.SIGTERM) -> None:
         """End one service. Workers outlive their Supervisor, as on any Storm cluster."""
         if process := processes.leader(self.home / name):
-            processes.end([process], first_signal)
+            processes.end([process] if name == "supervisor" else self.processes(name), first_signal)
 
     def kill(self, name: str) -> None:
         self.stop(name, signal.SIGKILL)
@@ -124,14 +136,11 @@ class LocalCluster:
                 )
 
     def _write_files(self, service: Service) -> None:
-        self.log(service.name).parent.mkdir(exist_ok=True)
+        for folder in (self.log(service.name).parent, self.home / service.name):
+            folder.mkdir(exist_ok=True)
+            folder.chmod(0o700)  # The home may be a folder that others can read.
         for name, text in service.files.items():
-            path = self.home / service.name / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_suffix(".new")  # A worker may be reading the file.
-            draft.write_text(text, "utf-8")
-            draft.chmod(0o700 if text.startswith("#!") else 0o600)
-            draft.replace(path)
+            _write(self.home / service.name / name, text)
 
     def _launch(self, name: str) -> None:
         service, folder = self.services[name], self.home / name
@@ -149,7 +158,10 @@ class LocalCluster:
 
     def _spawn(self, name: str, command: list[str]) -> subprocess.Popen[bytes]:
         folder = self.home / name
-        environment = {"JAVA_TOOL_OPTIONS": jvm_options(), "PATH": f"{folder / 'bin'}:{os.environ['PATH']}"}
+        environment = {
+            "JAVA_TOOL_OPTIONS": jvm_options(self.home),
+            "PATH": f"{folder / 'bin'}:{os.environ['PATH']}",
+        }
         return processes.spawn(command, folder, self.log(name), environment)
 
     def _wait_until_ready(self, names: tuple[str, ...]) -> None:
@@ -185,3 +197,11 @@ class LocalCluster:
         log = self.log(name).read_text("utf-8", "replace").strip()[-50_000:]
         cause = (_FAILURE.findall(log) or [log.rpartition("\n")[2]])[-1]
         return ServiceError(f"{name} {what}: {cause.strip()[:300]} (the log is {self.log(name)})")
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".new")  # A service may be reading the file.
+    draft.write_text(text, "utf-8")
+    draft.chmod(0o700 if text.startswith("#!") else 0o600)
+    draft.replace(path)

@@ -26,6 +26,12 @@ _INSTALL = {
     "redis-server": "Redis 6.2 or newer (apt install redis-server, or brew install redis)",
 }
 _AGENT_SOURCE = Path(__file__).with_name("Loopback.java")
+# On the boot class path, since Java's own sockets call it.
+_MANIFEST = """Manifest-Version: 1.0
+Premain-Class: Loopback
+Boot-Class-Path: loopback.jar
+Can-Retransform-Classes: true
+"""
 
 
 def jdk_tool(name: str) -> str:
@@ -119,11 +125,13 @@ def _resolve(artifacts: tuple[str, ...], folder: Path) -> None:
 
 
 def _compile_agent(folder: Path) -> None:
-    command = [jdk_tool("javac"), "--release", "17", "-d", ".", str(_AGENT_SOURCE)]
+    exports = "--add-exports=java.base/jdk.internal.org.objectweb.asm=ALL-UNNAMED"
+    command = [jdk_tool("javac"), "-source", "17", "-target", "17", exports, "-d", ".", str(_AGENT_SOURCE)]
     _run(command, folder, f"javac could not compile {_AGENT_SOURCE}. Install {_INSTALL['java']}")
     with zipfile.ZipFile(folder / agent_jar().name, "w") as jar:
-        jar.writestr("META-INF/MANIFEST.MF", "Manifest-Version: 1.0\nPremain-Class: Loopback\n")
-        jar.write(folder / "Loopback.class", "Loopback.class")
+        jar.writestr("META-INF/MANIFEST.MF", _MANIFEST)
+        for compiled in folder.glob("*.class"):
+            jar.write(compiled, compiled.name)
 
 
 def _run(command: list[str], folder: Path, failure: str) -> None:

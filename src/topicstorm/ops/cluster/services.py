@@ -4,12 +4,17 @@ import shlex
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import yaml
 
+from topicstorm.core.deployment import PREFIX
 from topicstorm.ops.cluster.home import LOOPBACK, Ports
 from topicstorm.ops.cluster.programs import KAFKA, STORM, agent_jar, jar_folder, jdk_tool
 from topicstorm.ops.environments import local_options
+
+_REDIS_SOCKET = "redis.sock"
+_LONGEST_SOCKET_PATH = 100
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Service:
 
 def define_services(home: Path, ports: Ports) -> dict[str, Service]:
     services = [
-        _redis(ports),
+        _redis(home, ports),
         _kafka(home, ports),
         _zookeeper(home, ports),
         _storm_daemon(home, ports, "nimbus", (ports.nimbus,)),
@@ -38,9 +43,14 @@ def log_file(home: Path, name: str) -> Path:
     return home / "logs" / f"{name}.log"
 
 
-def jvm_options() -> str:
+def accounts_file(home: Path) -> Path:
+    """The user ids that may connect, one a line. It is read at each connection."""
+    return home / "accounts"
+
+
+def jvm_options(home: Path) -> str:
     """For JAVA_TOOL_OPTIONS, which reaches every worker whatever options its topology sets."""
-    closed = f'"-javaagent:{agent_jar()}" -Djava.net.preferIPv4Stack=true'
+    closed = f'"-javaagent:{agent_jar()}={accounts_file(home)}" -Djava.net.preferIPv4Stack=true'
     return (
         f"{closed} -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData -Xms32m -Dlog4j2.disableJmx=true"
     )
@@ -78,18 +88,19 @@ def _lines(settings: dict[str, object], separator: str = "=") -> str:
     return "".join(f"{key}{separator}{value}\n" for key, value in settings.items())
 
 
-def _redis(ports: Ports) -> Service:
+def _redis(home: Path, ports: Ports) -> Service:
     settings = {
-        "bind": LOOPBACK,
-        "port": ports.redis,
+        "port": 0,
+        "unixsocket": _REDIS_SOCKET,
+        "unixsocketperm": 700,
         "appendonly": "yes",
         "save": '""',
         "maxmemory-policy": "noeviction",
         "set-proc-title": "no",  # A title would overwrite the environment, by which we know our processes.
     }
-    return Service(
-        "redis", (ports.redis,), {"redis.conf": _lines(settings, " ")}, ["redis-server", "redis.conf"]
-    )
+    gate = [sys.executable, "-P", "-m", "topicstorm.ops.cluster.gate", str(ports.redis)]
+    command = [*gate, str(accounts_file(home)), _REDIS_SOCKET, "redis-server", "redis.conf"]
+    return Service("redis", (ports.redis,), {"redis.conf": _lines(settings, " ")}, command)
 
 
 def _kafka(home: Path, ports: Ports) -> Service:
@@ -176,8 +187,10 @@ def _storm_daemon(home: Path, ports: Ports, name: str, own_ports: tuple[int, ...
         },
         "storm.daemon.metrics.reporter.plugins": [],
         "worker.metrics": {},
-        **local_options(ports),  # So that `sparse submit` needs none.
+        **local_options(ports),  # A topology takes these from here, so it follows when the ports move.
     }
+    if name == "supervisor" and len(bytes(path := home / "redis" / _REDIS_SOCKET)) <= _LONGEST_SOCKET_PATH:
+        settings[f"{PREFIX}redis_url"] = f"unix://{quote(bytes(path))}"  # Workers need not pass the gate.
     files = {"conf/storm.yaml": yaml.safe_dump(settings), "log4j2.xml": _log4j()}
     if name == "supervisor":
         worker_log = "${sys:workers.artifacts}/${sys:storm.id}/${sys:worker.port}/${sys:logfile.name}"
