@@ -137,6 +137,11 @@ class FolderResults(Results):
     def _unmined_posts(self) -> Iterator[Posts]:
         return filter(len, map(self.read_posts, self._index().late.get(None, [])))
 
+    def windowless_posts(self, start: int) -> Iterator[Posts]:
+        """The late posts for a window that is not here."""
+        settled = (extent for extent in self._index().late.get(None, []) if extent.posts[1] != TO_THE_END)
+        return (self.read_posts(extent).filter(pl.col("window") == start) for extent in settled)
+
     def _index(self) -> _Index:
         path = self.path / INDEX
         status = path.stat() if path.exists() else None

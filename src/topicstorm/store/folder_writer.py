@@ -44,6 +44,7 @@ from topicstorm.store.folder import (
 )
 
 BLOCK_POSTS = 50_000
+ARCHIVE = "archive"  # The part of the checkpoint that only an archive has.
 _BY_WINDOW = (POSTS, WINDOWS, INDEX, *(f"{name}.jsonl" for name in folder.FLAT))
 _LINES = (*_BY_WINDOW, REJECTED)
 _CREATED_AT = pl.col("time").cast(pl.Datetime("ms")).dt.to_string("%FT%T%.3fZ")
@@ -57,8 +58,10 @@ class _Commit(Struct):
 
 
 class FolderWriter(Writer):
-    """`resume` adds to the folder's results, as a `live` stream does to another's. Otherwise they stay until
-    the first commit. Those that cannot be made again need `replace`, unless only for this same `steering`.
+    """`resume` adds to the folder's results, as a `live` stream or an `archive` does to its own kind.
+
+    Otherwise they stay until the first commit. Those that cannot be made again need `replace`, unless only
+    for this same `steering`.
     """
 
     results: FolderResults
@@ -69,6 +72,7 @@ class FolderWriter(Writer):
         path: Path | str,
         *,
         live: bool = False,
+        archive: bool = False,
         resume: bool = False,
         replace: bool = False,
         steering: Sequence[Action] = (),
@@ -92,7 +96,14 @@ class FolderWriter(Writer):
                 last = self._recover()
                 marker = read_marker(self._target)
                 is_used = marker and (marker.read or (self._target / folder.STEERING).exists())
-                if marker and is_used and not replace and (resume or (live and marker.origin == "live")):
+                if marker and not replace and self.checkpoint.get(ARCHIVE):
+                    if not archive:
+                        raise UsageError(
+                            f"{path} is a task's archive, which cannot be made again. Add to it with "
+                            "`export --follow`, start afresh with --replace, or name another folder."
+                        )
+                    self._resume(marker, last)
+                elif marker and is_used and not replace and (resume or (live and marker.origin == "live")):
                     self._resume(marker, last)
                 else:
                     self._require_replaceable(marker)
@@ -176,6 +187,7 @@ class FolderWriter(Writer):
         )
 
     def add_unmined(self, posts: Posts) -> None:
+        self._revise()
         self._draft.append(INDEX, [Extent(None, (0, 0), self._append_posts([posts]))])
 
     def add_provisional(self, window: Window, posts: Iterable[Posts]) -> None:
@@ -198,6 +210,14 @@ class FolderWriter(Writer):
 
     def add_rejections(self, rejections: Iterable[Rejection]) -> None:
         self._draft.append(REJECTED, rejections)
+
+    def adopt_steering(self, actions: Sequence[Action]) -> None:
+        """A task's actions come first, and then those that were taken in this folder alone."""
+
+        def merge(held: list[Action]) -> None:
+            held[:] = [*actions, *(action for action in held if not _is_among(action, actions))]
+
+        self.results._edit_steering(merge)
 
     def delete(self, ids: Sequence[str]) -> None:
         if self._published or self._draft.length(POSTS):

@@ -24,6 +24,7 @@ class Keys:
         # Which keys hold posts, in the order in which they go, and their sizes.
         self.kept = f"{prefix}kept"
         self.kept_bytes = f"{prefix}kept_bytes"
+        self.holds = f"{prefix}holds"  # How far each archive has copied.
         # The topology's own state.
         self.changes = f"{prefix}changes"  # Written with the task's record, so that no step watches TASKS.
         self.partitions = f"{prefix}partitions"
@@ -47,6 +48,11 @@ class Keys:
 
     def posts(self, window: int | str) -> str:
         return f"{self.prefix}posts:{window}"
+
+    def window_of(self, key: bytes) -> int | None:
+        """The start of the window whose posts this key holds, if it is such a key."""
+        start = key.decode().removeprefix(self.posts(""))
+        return None if start.startswith(self.prefix) else int(start)
 
     def unmined(self, bucket: int | str) -> str:
         return f"{self.prefix}late:{bucket}"

@@ -37,5 +37,10 @@ def batches_of(fields: Fields) -> list[bytes]:
     return [packed for field, packed in fields.items() if field != TOPIC_IDS]
 
 
+def late_number(field: bytes) -> int:
+    """0 for a field that is no batch of late posts."""
+    return int(field.removeprefix(LATE)) if field.startswith(LATE) else 0
+
+
 def count_posts(batches: Iterable[bytes]) -> int:
     return sum(len(pl.read_ipc_stream(packed, columns=["id"])) for packed in batches)

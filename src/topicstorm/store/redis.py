@@ -27,12 +27,13 @@ from topicstorm.store.packing import (
     Fields,
     batches_of,
     count_posts,
+    late_number,
     pack_answered,
     unpack_unmined,
     unpack_window,
 )
 from topicstorm.store.retention import Commands, queue
-from topicstorm.store.snapshot import Snapshot
+from topicstorm.store.snapshot import Moment, Snapshot
 from topicstorm.store.tasks import Tasks, decode_record
 
 KEPT_REJECTIONS = 1000
@@ -88,46 +89,48 @@ class RedisResults(Results):
         return summary
 
     def snapshot(self) -> Snapshot:
+        moment = self.moment()
+        snapshot, summary = moment.snapshot, moment.snapshot.summary()
+        stored = (self._as_it_was(key, moment.late_batches) for key in self._unmined_keys(moment.kept))
+        snapshot.unmined[:0] = map(batches_of, stored)
+        # An unfinished `run` keeps its open windows' posts to itself, so only its counter can tell.
+        if summary.origin == "kafka" or summary.state == "completed":
+            held = sum(map(count_posts, [*map(batches_of, snapshot.window_posts.values()), *snapshot.unmined]))
+            summary.dropped_posts = summary.used - held
+        summary.notes += retention.describe_dropped(summary)
+        return snapshot
+
+    def moment(self, after: int | None = None, *, open_posts: bool = True) -> Moment:
         """What can move is read in one step. A closed window's posts can only go, or gain late ones."""
         keys = self.keys
         named = [TASKS, keys.classes, keys.receipt, keys.status, keys.open_windows, keys.windows, keys.kept]
-        named += [keys.late_queue, keys.rejections, keys.deleted, keys.steering]
+        named += [keys.late_queue, keys.rejections, keys.deleted, keys.steering, keys.weights]
         script = files(__package__).joinpath("snapshot.lua").read_text()
-        found = self.client.eval(script, len(named), *named, self.name, keys.inbox(""), keys.posts(""))
-        record, classes, *hashes, documents, latest_posts, kept, waiting, rejections, deleted, steering = (
-            found
-        )
+        wanted = ("-inf" if after is None else f"({after}", int(open_posts))
+        found = self.client.eval(script, len(named), *named, self.name, keys.inbox(""), keys.posts(""), *wanted)
+        record, classes, *hashes, count, pending = found[:7]
+        documents, latest_posts, kept, waiting, rejections, deleted, steering = found[7:]
         receipt, status, open_windows = map(_as_fields, hashes)
-        summary = self._decode_summary(record, classes, receipt, status, open_windows)
         late_batches = int(status.get(b"late_batches", 0))
-
-        def as_it_was(key: str | bytes) -> Fields:
-            return {
-                field: packed
-                for field, packed in self.client.hgetall(key).items()
-                if not field.startswith(LATE) or int(field.removeprefix(LATE)) <= late_batches
-            }
-
         windows = {window.start: window for window in (json.decode(one, type=Window) for one in documents)}
         starts = list(windows)
-        posts = {start: as_it_was(keys.posts(start)) for start in starts[:-1]}
+        posts = {start: self._as_it_was(keys.posts(start), late_batches) for start in starts[:-1]}
         posts |= {start: _as_fields(latest_posts) for start in starts[-1:]}
-        unmined = [*(batches_of(as_it_was(key)) for key in self._unmined_keys(kept)), *waiting]
-        # An unfinished `run` keeps its open windows' posts to itself, so only its counter can tell.
-        if summary.origin == "kafka" or summary.state == "completed":
-            held = sum(map(count_posts, [*map(batches_of, posts.values()), *unmined]))
-            summary.dropped_posts = summary.used - held
-        summary.notes += retention.describe_dropped(summary)
-        return Snapshot(
-            summary,
+        snapshot = Snapshot(
+            self._decode_summary(record, classes, receipt, status, open_windows),
             windows,
             posts,
-            unmined,
+            waiting,
             [json.decode(item, type=Rejection) for item in rejections],
             self.errors(),
             set(map(bytes.decode, deleted)),
             json.decode(steering or b"[]", type=list[Action]),
         )
+        return Moment(snapshot, kept, late_batches, count_posts(waiting[0]), count, set(map(int, pending)))
+
+    def _as_it_was(self, key: str | bytes, late_batches: int) -> Fields:
+        stored = self.client.hgetall(key).items()
+        return {field: packed for field, packed in stored if late_number(field) <= late_batches}
 
     def rejections(self) -> Iterator[Rejection]:
         return (json.decode(item, type=Rejection) for item in self.client.lrange(self.keys.rejections, 0, -1))

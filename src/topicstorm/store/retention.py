@@ -18,6 +18,7 @@ from topicstorm.posts import Posts, pack_posts, stable_hashes, unpack_posts
 from topicstorm.results import Summary, Window
 from topicstorm.settings import Task
 from topicstorm.store.base import without_examples, without_texts
+from topicstorm.store.holds import HELD_BYTES, HELD_WINDOWS, is_held, read_hold
 from topicstorm.store.keys import Keys
 from topicstorm.store.packing import TOPIC_IDS, batches_of, count_posts
 
@@ -98,15 +99,19 @@ def describe_dropped(summary: Summary) -> list[str]:
 def expiry(client: Any, keys: Keys, task: Task) -> Commands:
     """The commands that drop the earliest-closed posts over the budget, and windows beyond the history."""
     commands: Commands = []
-    doomed, oldest = [], []
+    hold, oldest = read_hold(client, keys), list[int]()
     if (surplus := client.zcard(keys.windows) - task.keep_windows) > 0:
-        oldest = client.zrange(keys.windows, 0, min(surplus, 100) - 1, withscores=True)
-        doomed = [keys.posts(int(start)).encode() for _, start in oldest]
-        commands.append(("ZREMRANGEBYSCORE", keys.windows, "-inf", oldest[-1][1]))
+        for _, start in client.zrange(keys.windows, 0, min(surplus, 100) - 1, withscores=True):
+            key = keys.posts(int(start)).encode()
+            if surplus - len(oldest) <= HELD_WINDOWS and is_held(client, keys, hold, key):
+                break
+            oldest.append(int(start))
+        commands += [("ZREMRANGEBYSCORE", keys.windows, "-inf", start) for start in oldest[-1:]]
+    doomed = [keys.posts(start).encode() for start in oldest]
     sizes = {key: int(size) for key, size in client.hgetall(keys.kept_bytes).items() if key not in doomed}
     if (excess := sum(sizes.values()) - task.keep_posts_mb * 1e6) > 0:
         for key in client.zrange(keys.kept, 0, -2):
-            if excess > 0 and key in sizes:
+            if excess > 0 and key in sizes and (excess > HELD_BYTES or not is_held(client, keys, hold, key)):
                 doomed.append(key)
                 excess -= sizes[key]
     if doomed:

@@ -57,3 +57,19 @@ class Snapshot(Results):
 
     def _edit_steering(self, edit: Callable[[list[Action]], None]) -> None:
         raise UsageError("A snapshot cannot be steered. Steer its task.")
+
+
+@dataclass
+class Moment:
+    """A snapshot of the latest windows, without the late posts that lie elsewhere, and how to find those."""
+
+    snapshot: Snapshot
+    kept: list[bytes]  # The keys of posts.
+    late_batches: int
+    queued: int  # Late posts that await their topics.
+    windows: int  # All that Redis holds.
+    pending: set[int]  # The windows that have posts and no final report.
+
+    @property
+    def provisional(self) -> set[int]:
+        return self.pending & self.snapshot.documents.keys()

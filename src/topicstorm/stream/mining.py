@@ -81,7 +81,7 @@ class Miner:
         state, model = mine_window(
             task, unpack_state(stored, MiningState) if stored else MiningState(), sample
         )
-        kept = retention.stored_halvings(task, weight)
+        kept = 0 if self._ledger.hold() else retention.stored_halvings(task, weight)
         mined = MinedWindow(model, gathered.slices, gathered.halvings, task.muted, kept)
         seconds = time.process_time() - training
         self._inboxes.store_mined(

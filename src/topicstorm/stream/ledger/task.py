@@ -14,6 +14,7 @@ from topicstorm.core.deployment import redact
 from topicstorm.engine.steering import Action, steered
 from topicstorm.results import TaskError
 from topicstorm.settings import Task
+from topicstorm.store.holds import Hold, read_hold
 from topicstorm.store.keys import TASKS
 from topicstorm.store.redis import RedisResults
 from topicstorm.store.retention import Commands, queue
@@ -127,6 +128,9 @@ class Ledger:
         """The start of the latest reported window."""
         latest = self.client.zrange(self.keys.windows, -1, -1, withscores=True)
         return int(latest[0][1]) if latest else None
+
+    def hold(self) -> Hold | None:
+        return read_hold(self.client, self.keys)
 
     def measures(self) -> dict[str, float]:
         return {name.decode(): float(value) for name, value in self.client.hgetall(self.keys.metrics).items()}

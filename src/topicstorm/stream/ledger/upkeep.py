@@ -70,6 +70,8 @@ class Upkeep:
         latest, pending, has_late = pipe.exists(keys.late_queue).execute()
         unsettled = min(map(int, pending), default=None)
         final = [int(start) for _, start in latest if unsettled is None or start < unsettled]
+        if final and (hold := ledger.hold()):  # An archive must learn of a deletion before it is forgotten.
+            final = [min(final[-1], hold.window)]
         done = client.zrangebyscore(keys.deleted, "-inf", f"({final[-1]}") if final and not has_late else []
         deleted = ledger.results.deleted()
         if deleted:
