@@ -62,7 +62,7 @@ def test_a_console_with_no_token_refuses_another_account_until_it_is_named(stran
     run(write_lines(tmp_path / "posts.jsonl", records(1, 30)), out=tmp_path / "out")
     with served("serve", tmp_path / "out") as url:
         assert (status(url), status(url, become=())) == (403, 200)
-        assert status(url, "X-Forwarded-For=192.0.2.1:80", become=()) == 200  # Only the socket counts.
+        assert status(url, "X-Forwarded-For=127.0.0.1") == 403  # Only the socket counts.
     with served("serve", tmp_path / "out", "--allow", stranger[0]) as url:
         assert status(url) == 200
     token = "0123456789abcdef"
@@ -91,7 +91,11 @@ def test_an_owner_who_is_not_root_works_as_usual_and_resumes_when_every_port_has
 
         def command(*arguments):
             subprocess.run(
-                [*become, COMMAND, *map(str, arguments)], cwd=folder, env=os.environ | places, check=True
+                [*become, COMMAND, *map(str, arguments)],
+                cwd=folder,
+                env=os.environ | places,
+                check=True,
+                timeout=240,
             )
 
         try:
@@ -109,6 +113,7 @@ def test_an_owner_who_is_not_root_works_as_usual_and_resumes_when_every_port_has
                 command("produce", write_lines(folder / "second.jsonl", posts[2500:]))
                 command("export", "--out", "second", "--wait")
             command("doctor")
+            command("status")
         finally:
             LocalCluster(home).down()
         expected = run([folder / "first.jsonl", folder / "second.jsonl"], window="1h")

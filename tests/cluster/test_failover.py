@@ -90,6 +90,14 @@ def test_a_former_primary_that_refuses_nothing_is_left_in_time(pair, named, monk
     assert reached(client) == {pair[1]}
 
 
+def test_a_unix_socket_has_no_place_to_look_up(start, tmp_path_factory, monkeypatch):
+    start(f"unixsocket {(path := tmp_path_factory.mktemp('unix') / 'socket')}")
+    eventually(path.exists)
+    monkeypatch.setattr(failover, "LOOK_SECONDS", 0)
+    client = open_redis(f"unix://{path}")
+    assert client.client_id() == client.client_id()
+
+
 def sentinel_deployment(**options):
     options = {"kafka_servers": "", "redis_url": "redis://Main/2"} | options
     return Deployment.from_storm_conf({PREFIX + name: value for name, value in options.items()})

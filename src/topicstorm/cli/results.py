@@ -23,6 +23,10 @@ def export(
         bool,
         Option("--wait", help="First let the topology finish what Kafka holds, and report every window."),
     ] = False,
+    follow: Annotated[
+        bool,
+        Option("--follow", help="Keep adding to the folder, so that Redis's retention loses nothing."),
+    ] = False,
     name: Annotated[str | None, Option(help="The task.", show_default="the only one, or default")] = None,
     csv: Annotated[bool, Option("--csv", help="Write CSV tables instead of a result folder.")] = False,
     folder: Annotated[
@@ -42,6 +46,13 @@ def export(
         raise UsageError("--from reads a folder, so --redis, --wait and --name do not apply. Drop them.")
     if csv and replace:
         raise UsageError("--replace is for a result folder, and --csv writes tables. Drop one of them.")
+    if follow:
+        if wait or csv or folder:
+            raise UsageError(
+                "--follow takes no --wait, --csv or --from. For tables, export --from its folder."
+            )
+        _follow(_ledger(source, name), out, replace)
+        return
     results = (FolderResults(folder) if folder else task_in_redis(source, name, wait)).snapshot()
     if csv:
         notes = results.summary().notes
@@ -57,16 +68,30 @@ def export(
     typer.echo(f"{summarize(writer.results)}\n\n{replaced}The results are in {out}")
 
 
+def _follow(ledger: "Ledger", out: Path, replace: bool) -> None:
+    from topicstorm.cli.archiving import keep_archive
+    from topicstorm.cli.summary import summarize
+    from topicstorm.web.report import write_report
+
+    results = keep_archive(ledger, out, replace)
+    write_report(results, out)
+    typer.echo(f"{summarize(results)}\n\nThe archive is in {out}")
+
+
 def task_in_redis(source: RedisOptions, name: str | None, wait: bool) -> "Results":
+    ledger = _ledger(source, name)
+    if ledger.view().record.origin == "kafka" and wait:
+        _wait(source, ledger)
+    return ledger.results
+
+
+def _ledger(source: RedisOptions, name: str | None) -> "Ledger":
     from topicstorm.store.tasks import Tasks
     from topicstorm.stream.ledger import Ledger
 
     client = source.client()
     names = Tasks(client).names()
-    ledger = Ledger(client, name or (names[0] if len(names) == 1 else "default"))
-    if ledger.view().record.origin == "kafka" and wait:
-        _wait(source, ledger)
-    return ledger.results
+    return Ledger(client, name or (names[0] if len(names) == 1 else "default"))
 
 
 def _wait(cluster: ClusterOptions, ledger: "Ledger") -> None:

@@ -1,4 +1,4 @@
-"""What the archives that follow a task have yet to copy, which Redis therefore keeps past its usual limits."""
+"""What the archives that follow a task have yet to copy, which Redis keeps past its usual limits."""
 
 import time
 from typing import Any

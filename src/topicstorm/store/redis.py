@@ -95,7 +95,9 @@ class RedisResults(Results):
         snapshot.unmined[:0] = map(batches_of, stored)
         # An unfinished `run` keeps its open windows' posts to itself, so only its counter can tell.
         if summary.origin == "kafka" or summary.state == "completed":
-            held = sum(map(count_posts, [*map(batches_of, snapshot.window_posts.values()), *snapshot.unmined]))
+            held = sum(
+                map(count_posts, [*map(batches_of, snapshot.window_posts.values()), *snapshot.unmined])
+            )
             summary.dropped_posts = summary.used - held
         summary.notes += retention.describe_dropped(summary)
         return snapshot
@@ -107,7 +109,9 @@ class RedisResults(Results):
         named += [keys.late_queue, keys.rejections, keys.deleted, keys.steering, keys.weights]
         script = files(__package__).joinpath("snapshot.lua").read_text()
         wanted = ("-inf" if after is None else f"({after}", int(open_posts))
-        found = self.client.eval(script, len(named), *named, self.name, keys.inbox(""), keys.posts(""), *wanted)
+        found = self.client.eval(
+            script, len(named), *named, self.name, keys.inbox(""), keys.posts(""), *wanted
+        )
         record, classes, *hashes, count, pending = found[:7]
         documents, latest_posts, kept, waiting, rejections, deleted, steering = found[7:]
         receipt, status, open_windows = map(_as_fields, hashes)

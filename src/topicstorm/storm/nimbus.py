@@ -14,12 +14,11 @@ from typing import Any
 from streamparse import Topology
 from streamparse.thrift import storm_thrift
 from thriftpy2.protocol import TBinaryProtocolFactory
-from thriftpy2.thrift import TClient, TException
+from thriftpy2.thrift import TClient, TException, TPayload, TType
 from thriftpy2.transport import TFramedTransportFactory, TSocket
 
 from topicstorm.core.deployment import (
     LOCAL,
-    PREFIX,
     SEED_SECONDS,
     TIMEOUT_SECONDS,
     Deployment,
@@ -31,6 +30,9 @@ from topicstorm.core.errors import ServiceError, UsageError
 # With Storm's default settings, a worker tells Nimbus about its executors once a minute.
 WAIT_SECONDS = 180
 ASK_AGAIN_SECONDS = 15
+MOVE_AGAIN_SECONDS = 3
+# A setting of the local Nimbus, which it copies into each topology: those of its settings that hold a port.
+ADDRESSES = "local.cluster.addresses"
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,15 @@ class TopologyState:
     status: str  # ACTIVE, INACTIVE, REBALANCING or KILLED
     workers: int
     uptime_seconds: int
+
+
+class _NewSettings(TPayload):
+    """Storm's RebalanceOptions, with a field that streamparse's copy lacks."""
+
+    thrift_spec = {1: (TType.I32, "wait_secs", False), 5: (TType.STRING, "topology_conf_overrides", False)}
+
+    def __init__(self, overrides: str) -> None:
+        self.wait_secs, self.topology_conf_overrides = 0, overrides
 
 
 @contextmanager
@@ -120,13 +131,9 @@ def submit(deployment: Deployment, topology_class: type[Topology], workers: int)
     require_slots(workers, survey(deployment).free_slots)
     conf = topology_class.config | deployment.storm_conf() | {"topology.workers": workers}
     with connect(deployment) as client:
-        if deployment.environment == LOCAL:  # Its ports can move, so workers take them from storm.yaml.
-            known = json.loads(client.getNimbusConf())
-            conf = {
-                key: value
-                for key, value in conf.items()
-                if not key.startswith(PREFIX) or known.get(key) != value
-            }
+        # Nimbus adds its own settings, and the local one knows a quicker way to its Redis.
+        known = json.loads(client.getNimbusConf()).get(ADDRESSES, {})
+        conf = {key: value for key, value in conf.items() if (key, value) not in known.items()}
         jar = client.beginFileUpload()
         client.uploadChunk(jar, _build_jar())
         client.finishFileUpload(jar)
@@ -160,6 +167,29 @@ def rebalance(deployment: Deployment, workers: int) -> None:
             return False
 
         _wait(has_spread, "rebalance")
+
+
+def follow_addresses(deployment: Deployment) -> None:
+    """Move the local cluster's topologies to the ports that it has now, where they took its earlier ones."""
+    with connect(deployment) as client:
+        settings, ask_at = json.loads(client.getNimbusConf()), dict[str, float]()
+        now, slots = settings[ADDRESSES], settings["supervisor.slots.ports"]
+
+        def has_moved(topology: Any) -> bool:
+            if topology.status == "KILLED":
+                return True
+            conf = json.loads(client.getTopologyConf(topology.id))
+            earlier, executors = conf.get(ADDRESSES, now), client.getTopologyInfo(topology.id).executors
+            if earlier == now and all(executor.port in slots for executor in executors):
+                return True
+            # A Nimbus that has just started takes the settings, and may then leave the workers in place.
+            if topology.status != "REBALANCING" and time.monotonic() > ask_at.get(topology.id, 0):
+                moved = {key: now[key] for key in now if conf.get(key) == earlier.get(key)} | {ADDRESSES: now}
+                client.rebalance(topology.name, _NewSettings(json.dumps(moved)))
+                ask_at[topology.id] = time.monotonic() + MOVE_AGAIN_SECONDS
+            return False
+
+        _wait(lambda: all(map(has_moved, client.getClusterInfo().topologies)), "take the new ports")
 
 
 def kill(deployment: Deployment) -> bool:

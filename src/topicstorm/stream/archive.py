@@ -63,7 +63,7 @@ class Archive:
             )
         if view.era != self._era:  # Redis may have lost its latest writes, and then uses their numbers again.
             hold(ledger, view, copied.name, copied.window, copied.late_batches)
-            self._era, self._late_batches, self._late = view.era, 0, 0
+            self._era, self._late_batches, self._late = view.era, -1, 0
         moment = ledger.results.moment(copied.window, open_posts=last)
         late = read_late(ledger, moment, self._late_batches)
         snapshot, summary = moment.snapshot, moment.snapshot.summary()
@@ -130,6 +130,6 @@ def _with_gaps(summary: Summary, posts: int, windows: int) -> Summary:
     if posts or windows:
         notes.append(
             f"{posts:,} of the {summary.used:,} posts are missing, and {windows:,} whole "
-            f"window{'s' * (windows != 1)}: Redis's retention removed them before this archive had copied them."
+            f"window{'s' * (windows != 1)}: Redis's retention removed them before they were archived."
         )
     return structs.replace(summary, dropped_posts=posts, dropped_windows=windows, notes=notes, continued=True)

@@ -76,6 +76,8 @@ class LocalCluster:
             with ThreadPoolExecutor(len(names)) as pool:
                 list(pool.map(self._launch, stopped))
             self._wait_until_ready(names)
+            if "supervisor" in names:
+                nimbus.follow_addresses(self.deployment)
         return stopped
 
     def down(self) -> None:

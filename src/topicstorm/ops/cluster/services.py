@@ -12,6 +12,7 @@ from topicstorm.core.deployment import PREFIX
 from topicstorm.ops.cluster.home import LOOPBACK, Ports
 from topicstorm.ops.cluster.programs import KAFKA, STORM, agent_jar, jar_folder, jdk_tool
 from topicstorm.ops.environments import local_options
+from topicstorm.storm.nimbus import ADDRESSES
 
 _REDIS_SOCKET = "redis.sock"
 _LONGEST_SOCKET_PATH = 100
@@ -155,14 +156,19 @@ def _zookeeper(home: Path, ports: Ports) -> Service:
 
 
 def _storm_daemon(home: Path, ports: Ports, name: str, own_ports: tuple[int, ...]) -> Service:
+    addresses = {
+        "storm.zookeeper.port": ports.zookeeper,
+        "nimbus.thrift.port": ports.nimbus,
+        "supervisor.thrift.port": ports.supervisor,
+        **local_options(ports),  # So that `sparse submit` needs none.
+    }
     settings = {
+        **addresses,
+        ADDRESSES: addresses,
         "storm.local.hostname": LOOPBACK,
         "storm.local.dir": str(home / name / "data"),
         "storm.zookeeper.servers": [LOOPBACK],
-        "storm.zookeeper.port": ports.zookeeper,
         "nimbus.seeds": [LOOPBACK],
-        "nimbus.thrift.port": ports.nimbus,
-        "supervisor.thrift.port": ports.supervisor,
         "supervisor.slots.ports": list(ports.workers),
         "worker.childopts": "-Xmx768m -XX:+ExitOnOutOfMemoryError",
         # Recovery. A killed Nimbus may lead again only when its old session has ended.
@@ -187,9 +193,8 @@ def _storm_daemon(home: Path, ports: Ports, name: str, own_ports: tuple[int, ...
         },
         "storm.daemon.metrics.reporter.plugins": [],
         "worker.metrics": {},
-        **local_options(ports),  # A topology takes these from here, so it follows when the ports move.
     }
-    if name == "supervisor" and len(bytes(path := home / "redis" / _REDIS_SOCKET)) <= _LONGEST_SOCKET_PATH:
+    if len(bytes(path := home / "redis" / _REDIS_SOCKET)) <= _LONGEST_SOCKET_PATH:
         settings[f"{PREFIX}redis_url"] = f"unix://{quote(bytes(path))}"  # Workers need not pass the gate.
     files = {"conf/storm.yaml": yaml.safe_dump(settings), "log4j2.xml": _log4j()}
     if name == "supervisor":

@@ -10,11 +10,12 @@ from topicstorm.store.holds import holding
 from topicstorm.store.packing import TOPIC_IDS, late_number, unpack_unmined, unpack_window
 from topicstorm.store.retention import queue
 from topicstorm.store.snapshot import Moment
-from topicstorm.stream.ledger.task import Ledger, View
+from topicstorm.stream.ledger.task import Ledger, Overtaken, View
 
 
 def hold(ledger: Ledger, view: View, archive: str, window: int, late_batches: int) -> None:
-    with suppress(OutOfMemoryError):  # A full Redis drops nothing, and can still be copied.
+    """It is renewed at each copy, so one may be missed. A full Redis drops nothing meanwhile."""
+    with suppress(OutOfMemoryError, Overtaken):
         ledger.commit(view, lambda: [holding(ledger.keys, archive, window, late_batches)])
 
 
@@ -26,11 +27,13 @@ def read_late(ledger: Ledger, moment: Moment, after: int) -> list[tuple[int, Pos
     kept = [key for key in moment.kept if keys.window_of(key) not in moment.snapshot.documents]
     listed = queue(client.pipeline(transaction=False), [("HKEYS", key) for key in kept]).execute()
     for key, fields in zip(kept, listed, strict=True):
-        if not (new := [field for field in fields if after < late_number(field) <= moment.late_batches]):
+        # A window's own posts have no number, nor have the late ones that release 0.1.0 stored apart.
+        floor = after if (start := keys.window_of(key)) is None else max(after, 0)
+        if not (new := [field for field in fields if floor < late_number(field) <= moment.late_batches]):
             continue
         new.append(TOPIC_IDS)
         stored = {field: packed for field, packed in zip(new, client.hmget(key, new), strict=True) if packed}
-        if (start := keys.window_of(key)) is not None:
+        if start is not None:
             window = ledger.results.stored_window(start)
             found.append((start, unpack_window(stored, window.topic_themes if window else {})))
         elif stored:
