@@ -11,7 +11,7 @@ from redis.client import Pipeline
 
 from tests.stream.rig import Rig, embedded
 from tests.support import START, mined, receipt, records
-from topicstorm.stream import learning
+from topicstorm.stream import learning, turns
 from topicstorm.stream.closing import close_ended_windows
 from topicstorm.stream.ledger import Overtaken
 
@@ -46,12 +46,12 @@ def crash_everywhere(client, monkeypatch, parts, check):
     """Finish each part in turn, crashing once, at each point in turn. Returns how many there were."""
     execute, points, crash_at = Pipeline.execute, count(), None
 
-    def execute_or_crash(pipe, *arguments):
+    def execute_or_crash(pipe, *arguments, **options):
         writes = pipe.explicit_transaction
         if writes and next(points) == crash_at:
             pipe.reset()
             raise Crash
-        replies = execute(pipe, *arguments)
+        replies = execute(pipe, *arguments, **options)
         if writes and next(points) == crash_at:
             raise Crash
         return replies
@@ -90,6 +90,15 @@ def test_a_crash_at_any_transaction_counts_each_late_post_once(client, monkeypat
         assert len(results.posts()) == 130
 
     assert crash_everywhere(client, monkeypatch, [POSTS[20:130], POSTS[:20]], check) > 10
+
+
+@pytest.mark.parametrize(("seconds", "writes"), [(0, 40), (1e9, 4)])
+def test_small_windows_give_the_same_topics_however_many_share_a_turn(client, monkeypatch, seconds, writes):
+    monkeypatch.setattr(turns, "TURN_SECONDS", seconds)
+    rig, posts = Rig(client, partitions=1), records(40, 12)
+    rig.produce(posts)
+    assert mined(rig.finish()) == mined(embedded(posts))
+    assert int(client.hget(rig.ledger.keys.mining, "version")) == writes
 
 
 STEPS = st.tuples(

@@ -6,6 +6,7 @@ from topicstorm.store import retention
 from topicstorm.stream.ledger import Ledger, View
 from topicstorm.stream.ledger.inboxes import MinedWindow, read_inbox
 from topicstorm.stream.ledger.mined import Attempt, MinedWindows
+from topicstorm.stream.turns import for_one_turn
 from topicstorm.windows.report import tally
 
 
@@ -19,17 +20,15 @@ class Assigner:
         """Say whether it finished its share of a window."""
         view, attempts = self._ledger.view(), self._windows.attempts()
         self._finished &= {(view.era, attempt) for attempt in attempts}
-        for attempt in attempts:
-            if (view.era, attempt) in self._finished:
-                continue
+        due = [attempt for attempt in attempts if (view.era, attempt) not in self._finished]
+        for attempt in for_one_turn(due):
             mined, done = self._windows.read(attempt)
             turn = window_index(view.task, attempt.start)  # So that small windows go to each in turn.
             for index in range(len(mined.slices)):
                 if (index + turn) % self._count == self._index and index not in done:
                     self._assign(view, attempt, mined, index)
             self._finished.add((view.era, attempt))
-            return True
-        return False
+        return bool(due)
 
     def _assign(self, view: View, attempt: Attempt, mined: MinedWindow, index: int) -> None:
         posts = retention.halve(read_inbox(self._ledger, attempt.start, *mined.slices[index]), mined.halvings)

@@ -1,17 +1,21 @@
 """Mining the next closed window. Its sample is gathered while it is open, so that little is left to do."""
 
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, takewhile
 
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.mining.window import MiningState, mine_window
 from topicstorm.store import retention
 from topicstorm.stream.ledger import Ledger, View
-from topicstorm.stream.ledger.inboxes import Inboxes, MinedWindow, read_inbox
+from topicstorm.stream.ledger.inboxes import Inboxes, MinedWindow, Mining, read_inbox
+from topicstorm.stream.turns import for_one_turn
 from topicstorm.windows.sample import RunningSample
 
 AHEAD = 4  # Windows that may be gathered at once, and that may await their report.
+SMALL_AHEAD = 64  # Small ones may, and half as many are stored with one mining state.
+SMALL_WEIGHT = 500_000
 SLICE_BATCHES = 16
 SMALL_SLICE_POSTS = 8000
 
@@ -39,7 +43,8 @@ class Miner:
             self._gathered = {}
         # Read first: what is then read of a closed window is complete.
         closed_until, provisional = ledger.closed_until(), ledger.provisional()
-        for place, (start, weight) in enumerate(islice(inboxes.unmined().items(), AHEAD)):
+        unmined = inboxes.unmined().items()
+        for place, (start, weight) in enumerate(islice(unmined, AHEAD)):
             is_final = closed_until is not None and start < closed_until
             if inboxes.is_put_by(start):
                 if is_final:
@@ -47,16 +52,18 @@ class Miner:
                     return True
                 continue
             is_closed = is_final or (start == provisional and place == 0)
-            gathered = self._gather(view, start, retention.open_halvings(view.task, weight), is_closed)
+            self._gather(view, start, weight, is_closed)
             if is_closed:
-                if inboxes.count_mined() >= AHEAD:
+                if inboxes.count_mined() >= (SMALL_AHEAD if weight < SMALL_WEIGHT else AHEAD):
                     break
-                self._mine(view, start, weight, gathered, is_final)
+                following = islice(unmined, place + 1, place + SMALL_AHEAD // 2)
+                self._mine(view, [(start, weight), *_small_and_final(following, closed_until)], is_final)
                 return True
         return False
 
-    def _gather(self, view: View, start: int, halvings: int, is_closed: bool) -> _Gathered:
+    def _gather(self, view: View, start: int, weight: int, is_closed: bool) -> _Gathered:
         inboxes, gathered = self._inboxes, self._gathered.get(start)
+        halvings = retention.open_halvings(view.task, weight)
         if gathered is None or gathered.halvings != halvings:
             gathered = self._gathered[start] = _Gathered(halvings)
         # Counted once, since posts can keep coming to a provisional window.
@@ -75,16 +82,22 @@ class Miner:
                 gathered.slices.append((first, first + count))
         return gathered
 
-    def _mine(self, view: View, start: int, weight: int, gathered: _Gathered, is_final: bool) -> None:
-        task, training = view.task, time.process_time()
-        stored, sample = self._inboxes.mining_state(), gathered.sample.draw()
-        state, model = mine_window(
-            task, unpack_state(stored, MiningState) if stored else MiningState(), sample
-        )
-        kept = 0 if self._ledger.hold() else retention.stored_halvings(task, weight)
-        mined = MinedWindow(model, gathered.slices, gathered.halvings, task.muted, kept)
-        seconds = time.process_time() - training
-        self._inboxes.store_mined(
-            view, start, mined, sample, pack_state(state), seconds, None if is_final else weight
-        )
-        del self._gathered[start]
+    def _mine(self, view: View, windows: list[tuple[int, int]], is_final: bool) -> None:
+        """The first is gathered already, and is alone if it is not final."""
+        task, stored, minings = view.task, self._inboxes.mining_state(), list[Mining]()
+        state = unpack_state(stored, MiningState) if stored else MiningState()
+        is_held = self._ledger.hold()
+        for start, weight in for_one_turn(windows):
+            gathered = self._gather(view, start, weight, True) if minings else self._gathered[start]
+            training, sample = time.process_time(), gathered.sample.draw()
+            state, model = mine_window(task, state, sample)
+            kept = 0 if is_held else retention.stored_halvings(task, weight)
+            mined = MinedWindow(model, gathered.slices, gathered.halvings, task.muted, kept)
+            minings.append(Mining(start, mined, sample, time.process_time() - training))
+        self._inboxes.store_mined(view, minings, pack_state(state), None if is_final else weight)
+        for mining in minings:
+            del self._gathered[mining.start]
+
+
+def _small_and_final(windows: Iterable[tuple[int, int]], until: int | None) -> Iterator[tuple[int, int]]:
+    return takewhile(lambda one: until is not None and one[0] < until and one[1] < SMALL_WEIGHT, windows)

@@ -10,9 +10,10 @@ from topicstorm.engine.closing import report
 from topicstorm.engine.late import KeptModel, answer_late
 from topicstorm.posts import Posts
 from topicstorm.stream.ledger import Ledger, View
-from topicstorm.stream.ledger.mined import MinedWindows
+from topicstorm.stream.ledger.mined import AssignedWindow, MinedWindows
 from topicstorm.stream.ledger.outbox import RedisOutbox
 from topicstorm.stream.ledger.upkeep import Upkeep
+from topicstorm.stream.turns import for_one_turn
 from topicstorm.windows.report import ReportState
 
 EXPIRE_SECONDS = 2
@@ -36,7 +37,11 @@ class Reporter:
     def step(self) -> bool:
         """Say whether there may be more to do at once."""
         view = self._ledger.view()
-        stored = self._report(view) | self._settle_late(view)
+        stored = False
+        for assigned in for_one_turn(iter(self._windows.next_assigned, None)):
+            self._report(view, assigned)
+            stored = True
+        stored |= self._settle_late(view)
         self._courier.nudge()
         if (failure := self._courier.failure) and failure is not self._noted:
             self._noted = failure
@@ -60,9 +65,7 @@ class Reporter:
     def _answer_late(self, posts: Posts) -> dict[int, Posts]:
         return {start: answer_late(self.upkeep.kept_model(start), part) for start, part in by_window(posts)}
 
-    def _report(self, view: View) -> bool:
-        if (assigned := self._windows.next_assigned()) is None:
-            return False
+    def _report(self, view: View, assigned: AssignedWindow) -> None:
         start, mined, stored = assigned.attempt.start, assigned.mined, assigned.report_state
         # The last window of a task that has ended is closed for good, and yet no post has passed its end.
         is_last = view.record.state != "running" and start == max(self._ledger.pending(), default=start)
@@ -78,4 +81,3 @@ class Reporter:
         )
         kept = None if mined.model is None else KeptModel(mined.model, ids, window.topic_themes)
         self._windows.store_report(view, assigned, window, kept, ids, pack_state(state))
-        return True

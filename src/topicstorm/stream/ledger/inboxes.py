@@ -4,7 +4,8 @@ A provisional window moves no state on. What its mining gave is put by, and take
 closes for good. If more posts come first, their transaction throws it all away.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import polars as pl
 from msgspec import Struct
@@ -24,6 +25,13 @@ class MinedWindow(Struct):
     halvings: int  # Of the posts that are counted,
     muted: list[str]
     stored_halvings: int = 0  # and of those that are then kept.
+
+
+class Mining(NamedTuple):
+    start: int
+    mined: MinedWindow
+    sample: Posts
+    seconds: float
 
 
 class Inboxes:
@@ -64,27 +72,23 @@ class Inboxes:
             view, [("LSET", inbox, first, pack_posts(joined)), *emptied, ("LREM", inbox, 1 - count, b"")]
         )
 
-    def store_mined(
-        self,
-        view: View,
-        start: int,
-        mined: MinedWindow,
-        sample: Posts,
-        state: bytes,
-        seconds: float,
-        weight: int | None,
-    ) -> None:
-        """A provisional window gives the `weight` that it had before it was read, and others None."""
-        keys, model = self._keys, self._keys.model(start)
-        commands: Commands = [
-            ("HSET", model, "mined", pack_state(mined), "sample", pack_posts(sample)),
-            ("HSET", model, "attempt", self._version[1]),
+    def store_mined(self, view: View, minings: Sequence[Mining], state: bytes, weight: int | None) -> None:
+        """`state` follows the last of them.
+
+        A provisional window comes alone, and gives the `weight` that it had before it was read.
+        """
+        keys, start = self._keys, minings[-1].start
+        commands: Commands = []
+        for one in minings:
+            fields = ("mined", pack_state(one.mined), "sample", pack_posts(one.sample))
+            commands.append(("HSET", keys.model(one.start), *fields, "attempt", self._version[1]))
+        commands += [
             ("HSET", keys.mining, "window", start, "state", state)
             if weight is None
-            else ("HSET", model, "state", state),
-            ("RPUSH", keys.mined, start),
+            else ("HSET", keys.model(start), "state", state),
+            ("RPUSH", keys.mined, *(one.start for one in minings)),
             *add_cpu(keys, {"mine": cpu_lap()}),
-            *observe(keys, "window_training", seconds),
+            *observe(keys, "window_training", [one.seconds for one in minings]),
         ]
         self._write(view, commands, lambda: weight is None or self._is_unchanged(start, weight))
 

@@ -46,7 +46,9 @@ class MinedWindows:
 
     def attempts(self) -> list[Attempt]:
         """Those that await their report, earliest first."""
-        return [self._attempt(int(start)) for start in self._client.lrange(self._keys.mined, 0, -1)]
+        starts = list(map(int, self._client.lrange(self._keys.mined, 0, -1)))
+        numbers = [("HGET", self._keys.model(start), "attempt") for start in starts]
+        return list(map(Attempt, starts, retention.queue(self._client.pipeline(), numbers).execute()))
 
     def read(self, attempt: Attempt) -> tuple[MinedWindow, set[int]]:
         """What mining gave, and the slices that are assigned."""
@@ -66,7 +68,8 @@ class MinedWindows:
         ]
 
         def prepare() -> Commands:
-            if not self._client.exists(keys.model(start)) or self._attempt(start) != attempt:
+            pipe = self._client.pipeline().exists(keys.model(start)).hget(keys.model(start), "attempt")
+            if pipe.execute() != [1, attempt.number]:
                 raise Overtaken
             return commands
 
