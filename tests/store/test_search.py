@@ -53,7 +53,7 @@ POSTS = pl.DataFrame(
     ],
 )
 def test_what_a_search_finds(search, numbers):
-    assert search.keep(POSTS)["number"].to_list() == numbers
+    assert search.keep(POSTS["number", *search.columns()])["number"].to_list() == numbers
 
 
 @settings(derandomize=True, max_examples=60, deadline=None)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -200,6 +201,20 @@ def test_the_first_page_is_the_brief_of_the_chosen_period(page, url, stored):
     assert download.value.path().read_text("utf-8") == as_markdown(latest)
     page.get_by_label("Group", exact=True).select_option("region=south")
     expect(page.locator("main")).to_contain_text("This is where the matching ones are")
+
+
+def test_trends_opens_on_a_forecast_and_neighbours_differ_in_colour(page, url):
+    colours = "all => all.map((one) => getComputedStyle(one).backgroundColor)"
+    go(page, f"{url}/trends")
+    expect(card(page, "Expected change")).to_be_visible()
+    bars = card(page, "The largest topics, window by window").locator(".legend .dot").evaluate_all(colours)
+    assert len(set(bars)) == len(bars) > 3
+    go(page, f"{url}/flow?by=stories")
+    lanes = page.locator("g.lane").evaluate_all(
+        "all => all.map((one) => getComputedStyle(one.querySelector('path')).fill)"
+    )
+    assert len(lanes) > 3 and all(above != below for above, below in pairwise(lanes))
+    expect(card(page, "Flow").locator(".legend")).to_contain_text("merge")
 
 
 def test_a_theme_opens_into_its_stories(page, url, posts):

@@ -162,7 +162,9 @@ def _news(changes: list[Change], floods: list[Copies], can_compare: bool) -> Ite
 
 def _themes(period: Period) -> list[Subject]:
     """Those with several stories. Any other is its story under another name."""
-    names = {theme.theme: theme.name for window in period.windows for theme in window.themes}
+    themes = (theme for window in period.windows for theme in window.themes)
+    by_height = sorted(themes, key=lambda theme: -theme.posts)
+    names = {theme.theme: theme.name for theme in reversed(by_height)}  # As the console names them.
     members: dict[str, Counter[str]] = defaultdict(Counter)
     for life in period.lives.values():
         for topic in life.topics:

@@ -31,6 +31,16 @@ class Search:
     topic: str | None = None
     group: tuple[int, str] | None = None  # A place among the task's `by` columns, and the value there.
 
+    def columns(self) -> list[str]:
+        """Those that `keep` reads. It is much quicker without the others."""
+        optional = {
+            "text": self.words,
+            "lang": self.words,
+            "hashtags": "#" in fold(self.words),
+            "groups": self.group,
+        }
+        return ["topic", "class", "corrected", *(name for name, is_read in optional.items() if is_read)]
+
     def keep(self, posts: Posts) -> Posts:
         """Of posts as steered results give them."""
         if self.topic is not None:

@@ -125,7 +125,7 @@ class History:
             if len(self._counts) > CACHED_SEARCHES:
                 del self._counts[next(iter(self._counts))]
         uncounted = [entry for entry in entries if entry.start not in counted]
-        for starts, posts in self._matching(search, uncounted):
+        for starts, posts in self._matching(search, uncounted, "window"):
             counted |= count_by_window(posts, starts)
         descriptions = {topic: words for entry in entries for topic, words in entry.topics.items()}
         return Matches(
@@ -134,15 +134,19 @@ class History:
         )
 
     def break_down(self, search: Search, period: Period) -> PostCounts:
-        batches = (posts for _, posts in self._matching(search, self._within(search, period)))
+        batches = (
+            posts for _, posts in self._matching(search, self._within(search, period), "author", "groups")
+        )
         return count_by_value(batches, self.results.summary().task.by)
 
-    def _matching(self, search: Search, entries: list[Entry]) -> Iterator[tuple[set[int], Posts]]:
-        """Some windows at a time: their starts, and their posts that match."""
+    def _matching(
+        self, search: Search, entries: list[Entry], *columns: str
+    ) -> Iterator[tuple[set[int], Posts]]:
+        """Some windows at a time: their starts, and the topics, classes and `columns` of their posts that match."""
         deleted, edits = self.results.deleted(), edits_of(self.results.steering())
-        unread = () if search.words.strip() else ("text", "hashtags", "lang")
+        needed = list({*columns, *search.columns()})
         for starts, posts in self._posts.read({entry.start: entry.posts for entry in entries}):
-            yield starts, search.keep(steered_posts(without_texts(posts, deleted), edits).drop("id", *unread))
+            yield starts, search.keep(steered_posts(without_texts(posts, deleted), edits)[needed])
 
     def _within(self, search: Search, period: Period) -> list[Entry]:
         first, last = period

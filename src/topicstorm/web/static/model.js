@@ -89,20 +89,19 @@ export class Model {
     }
   }
 
-  /** Largest first, each new story takes the colour that is least in use around it, and keeps it. */
+  /** Largest first, each new story takes the colour that is least in use around its peak, and keeps it. */
   #paint() {
     const fresh = [...this.stories.values()].filter(({ shade }) => shade === undefined);
     const overall = PALETTE.map(() => 0);
     for (const story of largest(fresh, ({ posts }) => posts)) {
       const use = overall.map((weight, shade) => weight + ((shade + this.stories.size - fresh.length) % PALETTE.length) / 100);
-      for (const { window } of [story.moments[0], story.moments.at(-1)]) {
-        for (const { topic } of [...window.topics, ...(window.before?.topics ?? [])]) {
-          const { shade, posts } = this.stories.get(topic);
-          if (shade !== undefined) use[shade] += 100 * posts;
-        }
+      const { window } = story.moments.reduce((peak, one) => (one.topic.posts > peak.topic.posts ? one : peak));
+      for (const { topic, posts } of [...window.topics, ...(window.before?.topics ?? [])]) {
+        const { shade } = this.stories.get(topic);
+        if (shade !== undefined) use[shade] += 100 * posts;
       }
       story.shade = use.indexOf(Math.min(...use));
-      overall[story.shade] += 100 * story.posts;
+      overall[story.shade]++;
     }
   }
 
@@ -132,12 +131,12 @@ export class Model {
   latest = (windows) => windows.findLast(({ topics }) => topics.length);
 
   /** Of stories and themes in a row, any that has a near neighbour's colour takes another, and keeps it. */
-  tellApart(ids) {
+  tellApart(ids, near = NEAR_LANES) {
     const row = ids.map((id) => this.#painted(id)).filter(Boolean);
     row.forEach((one, index) => {
       const shades = (reach) => row.slice(Math.max(0, index - reach), index + reach + 1).filter((other) => other !== one).map(({ shade }) => shade);
-      if (!row.slice(Math.max(0, index - NEAR_LANES), index).some(({ shade }) => shade === one.shade)) return;
-      one.shade = PALETTE.findIndex((_, shade) => !shades(2 * NEAR_LANES + 1).includes(shade));
+      if (!row.slice(Math.max(0, index - near), index).some(({ shade }) => shade === one.shade)) return;
+      one.shade = PALETTE.findIndex((_, shade) => !shades(Math.max(near, 2 * NEAR_LANES + 1)).includes(shade));
     });
   }
 

@@ -17,6 +17,7 @@ export function periodControl([from, to], [fromLabel, toLabel], noun) {
     clearTimeout(typing);
     edited = target;
     typing = setTimeout(() => {
+      typing = null;
       const ends = inputs.map(holding);
       if (ends[0]?.start > ends[1]?.start) ends.fill(holding(target));
       choose(...ends);
@@ -44,7 +45,7 @@ export function periodControl([from, to], [fromLabel, toLabel], noun) {
   function fill() {
     [chosen[0], chosen.at(-1)].forEach((window, index) => {
       const input = inputs[index];
-      if (input === edited) return;
+      if (typing || input === edited) return;
       const type = model.step % 86400 ? "datetime-local" : "date";
       if (input.type !== type) input.type = type;
       if (type !== "date") input.step = model.step % 60 ? 1 : 60;

@@ -16,16 +16,19 @@ export async function trends(page) {
   const { model, selection } = page;
   if (lacking(page)) return lacking(page);
   const mined = selection.windows.filter((window) => window.topics.length);
-  const [window, picker] = pickWindow(page, mined, mined.findLast((one) => one.topics.some(selection.matches)));
+  const matching = mined.filter((one) => one.topics.some(selection.matches));
+  // A partial window has no forecast.
+  const [window, picker] = pickWindow(page, mined, matching.findLast(({ partial }) => !partial) ?? matching.at(-1));
   const detail = await model.detail(window);
   const topics = largest(detail.topics.filter((topic) => selection.matches(topic)), selection.posts);
   const past = mined.slice(0, mined.indexOf(window) + 1).slice(-PAST_WINDOWS);
   const ranked = foreseen(page, window, detail, topics);
+  const bars = grouped(page, past); // First, since it may change a story's colour.
   return h("div.stack", {},
     h("div.row.spread", {}, h("h1", {}, "Trends"), picker),
     selection.isNarrowed && note("Forecasts, changes, trends and surges are of the whole stories that have a matching post."),
     ranked.length > 0 ? h("div.halves", {}, outlook(page, window, ranked), forecast(page, window, ranked, past)) : card("Forecast", null, unforeseen(window, detail)),
-    grouped(page, past) || noMatch(page), activity(page, window, topics),
+    bars || noMatch(page), activity(page, window, topics),
     h("div.halves", {}, directions(page, window, detail, topics, past), scores(detail)),
     surges(page));
 }
@@ -46,6 +49,7 @@ function grouped(page, past) {
   const windows = past.slice(-Math.max(4, Math.min(14, Math.floor(page.width / 85))));
   const isShare = showsShare(page);
   const topics = selection.stories(windows).slice(0, GROUPED_TOPICS).map(({ peak }) => peak.topic);
+  model.tellApart(topics.map(({ topic }) => topic), GROUPED_TOPICS);
   const value = (window, id) => (window.byId.has(id) ? selection.measure(window.byId.get(id), window, isShare) : 0);
   const traces = topics.map((topic) => ({
     type: "bar", name: literal(topic.name), marker: { color: model.colour(topic.topic) },
