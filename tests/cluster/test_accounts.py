@@ -95,6 +95,7 @@ def test_an_owner_who_is_not_root_works_as_usual_and_resumes_when_every_port_has
                 cwd=folder,
                 env=os.environ | places,
                 check=True,
+                stdout=subprocess.DEVNULL,
                 timeout=240,
             )
 
