@@ -142,7 +142,7 @@ class History:
     def _matching(
         self, search: Search, entries: list[Entry], *columns: str
     ) -> Iterator[tuple[set[int], Posts]]:
-        """Some windows at a time: their starts, and the topics, classes and `columns` of their posts that match."""
+        """Some windows at a time: their starts, and their matching posts with class, topic and `columns`."""
         deleted, edits = self.results.deleted(), edits_of(self.results.steering())
         needed = list({*columns, *search.columns()})
         for starts, posts in self._posts.read({entry.start: entry.posts for entry in entries}):
