@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -85,9 +86,9 @@ def stable_hashes(texts: Iterable[str]) -> NDArray[np.uint64]:
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, texts)), np.uint64)
 
 
-def pack_posts(posts: Posts) -> bytes:
+def pack_posts(posts: Posts, compression: Literal["lz4", "uncompressed"] = "lz4") -> bytes:
     buffer = io.BytesIO()
-    posts.write_ipc_stream(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    posts.write_ipc_stream(buffer, compression=compression, compat_level=pl.CompatLevel.oldest())
     return buffer.getvalue()
 
 

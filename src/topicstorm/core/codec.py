@@ -1,9 +1,15 @@
 """A stage's state as bytes: MessagePack of plain data and NumPy arrays. Loading it runs no code."""
 
+import sys
 from typing import Any, TypeVar, get_origin
 
 import msgspec
 import numpy as np
+
+if sys.version_info >= (3, 14):
+    from compression import zstd as zstd
+else:
+    from backports import zstd as zstd
 
 State = TypeVar("State")
 

@@ -6,18 +6,13 @@ import gzip
 import io
 import lzma
 import re
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import IO, Any
 
+from topicstorm.core.codec import zstd
 from topicstorm.core.errors import UsageError
 from topicstorm.sources.limits import BLOCK_BYTES, FREELY_EXPANDED_BYTES, MAX_EXPANSION, MAX_RECORD_BYTES
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 Blocks = Iterator[bytes]
 

@@ -3,14 +3,17 @@
 from functools import cached_property
 from typing import Any
 
-from streamparse import Bolt
+from streamparse import Bolt, Stream
 
 from topicstorm.sources.kafka import Broker
-from topicstorm.storm.component import TaskComponent, Worker, decode, encode
+from topicstorm.storm.component import TaskComponent, Worker
+from topicstorm.storm.protocol import decode, encode
 from topicstorm.stream.batches import CleanBatch, RawBatch, clean_batch, mark_batch
 from topicstorm.stream.committing import Committer
 from topicstorm.stream.dead_letters import send_dead_letters
 from topicstorm.stream.ledger import Ledger
+
+UNSEEDED = "unseeded"
 
 
 class BatchBolt(TaskComponent[Worker], Bolt):
@@ -37,7 +40,9 @@ class BatchBolt(TaskComponent[Worker], Bolt):
 
 
 class CleanBolt(BatchBolt[Ledger]):
-    outputs = ["partition", "batch"]
+    # A task with no ontology has nothing for the hashtags bolt. If it gains one, a batch may overtake
+    # another, which is refused and read again.
+    outputs = [Stream(["partition", "batch"]), Stream(["partition", "batch"], name=UNSEEDED)]
     takes = RawBatch
 
     @cached_property
@@ -48,10 +53,10 @@ class CleanBolt(BatchBolt[Ledger]):
         return ledger
 
     def handle(self, worker: Ledger, batch: RawBatch) -> bool:
-        cleaned, rejections = clean_batch(worker.view().task, batch)
+        cleaned, rejections = clean_batch(task := worker.view().task, batch)
         if rejections:
             send_dead_letters(self.broker, batch, rejections)
-        self.emit([batch.stretch.partition, encode(cleaned)])
+        self.emit([batch.stretch.partition, encode(cleaned)], None if task.ontology else UNSEEDED)
         return True
 
 

@@ -1,38 +1,27 @@
-"""What the spout and the bolts share: a safe standard output, payloads, stored errors and heartbeats."""
+"""What the spout and the bolts share: a worker for each task, stored errors and heartbeats."""
 
-import os
-import sys
+import gc
 import threading
 import time
-from base64 import b64decode, b64encode
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
+from io import BytesIO
 from typing import Any, Generic, TypeVar
 
-from msgspec import msgpack
 from redis import RedisError
 
 from topicstorm.core.deployment import Deployment, redact
 from topicstorm.core.errors import UsageError
 from topicstorm.results import Condition
 from topicstorm.store.tasks import Tasks, UnknownTaskError
+from topicstorm.storm.protocol import Pipes
 from topicstorm.stream.condition import BEAT_SECONDS, Failures, failure
 from topicstorm.stream.ledger import Ledger, Overtaken
 from topicstorm.stream.ledger.heartbeats import EVERY_TASK, Heartbeat, Heartbeats
 
 REPEAT_ERROR_SECONDS = 60
 Worker = TypeVar("Worker")
-Payload = TypeVar("Payload")
-
-
-def encode(batch: object) -> str:
-    """One string a tuple: Storm's JSON drops bytes, and lists cannot cross between workers."""
-    return b64encode(msgpack.encode(batch)).decode()
-
-
-def decode(payload: str, kind: type[Payload]) -> Payload:
-    return msgpack.decode(b64decode(payload), type=kind)
 
 
 class TaskComponent(Generic[Worker]):
@@ -44,19 +33,20 @@ class TaskComponent(Generic[Worker]):
     component_name: str
     task_id: int
     log: Callable[..., None]
+    _reader_lock: Any
+    _writer_lock: Any
     topic_id: str | None = None
 
     def __init__(self, **options: Any) -> None:
-        # Whatever a library prints would break the protocol, so Storm gets standard output to itself.
-        self._protocol = os.fdopen(os.dup(sys.stdout.fileno()), "w")
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-        # pystorm's default opens a debugger's socket on SIGUSR1.
-        super().__init__(output_stream=self._protocol, rdb_signal=None, **options)  # type: ignore[call-arg]
+        # pystorm's defaults take the standard streams, and open a debugger's socket on SIGUSR1.
+        super().__init__(BytesIO(), BytesIO(), rdb_signal=None, **options)  # type: ignore[call-arg]
+        self.serializer = Pipes(self._reader_lock, self._writer_lock)
         self._workers: dict[str, Worker] = {}
         self._reported: dict[tuple[str, type], float] = {}
         self._failures = Failures()
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
+        gc.freeze()  # Or each full collection walks all that was imported, and posts wait meanwhile.
         threading.Thread(target=self._beat, daemon=True).start()
 
     def troubles(self) -> dict[str, Condition]:

@@ -9,7 +9,8 @@ from streamparse import Spout
 
 from topicstorm.results import Condition
 from topicstorm.sources.kafka import Broker, Offsets
-from topicstorm.storm.component import TaskComponent, encode
+from topicstorm.storm.component import TaskComponent
+from topicstorm.storm.protocol import encode
 from topicstorm.stream.condition import NOT_POLLED, PATIENCE_SECONDS
 from topicstorm.stream.ledger import Ledger
 from topicstorm.stream.ledger.heartbeats import EVERY_TASK

@@ -2,7 +2,7 @@
 
 from streamparse import Grouping, Topology
 
-from topicstorm.storm.batch_bolts import ClassifyBolt, CleanBolt, HashtagsBolt
+from topicstorm.storm.batch_bolts import UNSEEDED, ClassifyBolt, CleanBolt, HashtagsBolt
 from topicstorm.storm.spout import KafkaSpout
 from topicstorm.storm.window_bolts import AssignBolt, EvolveBolt, MineBolt, WindowBolt
 
@@ -26,7 +26,9 @@ def build_topology(workers: int) -> type[Topology]:
         spout = KafkaSpout.spec(par=half)
         clean = CleanBolt.spec(inputs={spout: by_partition}, par=workers, config=ticking)
         hashtags = HashtagsBolt.spec(inputs={clean: by_partition}, par=half, config=ticking)
-        classify = ClassifyBolt.spec(inputs={hashtags: by_partition}, par=workers, config=ticking)
+        classify = ClassifyBolt.spec(
+            inputs={hashtags: by_partition, clean[UNSEEDED]: by_partition}, par=workers, config=ticking
+        )
         window = WindowBolt.spec(inputs={classify: Grouping.GLOBAL})
         mine = MineBolt.spec(inputs={window: Grouping.GLOBAL})
         assign = AssignBolt.spec(inputs={mine: Grouping.ALL}, par=half)

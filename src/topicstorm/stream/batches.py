@@ -46,7 +46,7 @@ class RawBatch(Struct):
 
 class CleanBatch(Struct):
     stretch: Stretch
-    posts: bytes
+    posts: bytes  # Uncompressed, since the whole batch is compressed when it travels.
     stamps: bytes  # Of every record, as 64-bit integers.
     clock_times: list[int]  # Of the task's own latest posts.
     past_end: int  # The posts that are skipped only for being after the task's end.
@@ -66,7 +66,7 @@ def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Reject
     selected = select_posts(task, posts)
     batch = CleanBatch(
         raw.stretch,
-        pack_posts(clean_posts(task, selected)),
+        pack_posts(clean_posts(task, selected), "uncompressed"),
         stamps.tobytes(),
         selected["time"].tail(CLOCK_POSTS).to_list(),
         0 if task.end is None else len(select_posts(task.replace(start=task.end, end=None), posts)),
@@ -80,6 +80,6 @@ def clean_batch(task: Task, raw: RawBatch) -> tuple[CleanBatch, dict[int, Reject
 
 def mark_batch(task: Task, batch: CleanBatch) -> CleanBatch:
     if task.ontology:
-        batch.posts = pack_posts(mark_seeds(unpack_posts(batch.posts), task.ontology))
+        batch.posts = pack_posts(mark_seeds(unpack_posts(batch.posts), task.ontology), "uncompressed")
     batch.cpu["hashtags"] = cpu_lap()
     return batch

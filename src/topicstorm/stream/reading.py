@@ -19,7 +19,7 @@ from topicstorm.stream.ledger import Ledger, Position, View
 
 BATCH_RECORDS = 5000
 BATCH_BYTES = 1_500_000
-LINGER_SECONDS = 0.06  # How long a few records wait for more.
+LINGER_SECONDS = 0.06  # The least time between a partition's batches, unless they are full.
 IN_FLIGHT = 3
 MAX_PLACE_BYTES = 100
 MAX_BACK_OFF_SECONDS = 5
@@ -37,7 +37,7 @@ class _Lane:
     attempt: int = field(default_factory=lambda: next(_attempts))
     waiting: list[Any] = field(default_factory=list)
     waiting_bytes: int = 0
-    waiting_since: float = 0
+    cut_at: float = 0
     in_flight: int = 0
     held: bool = False
     skip_to: int | None = None
@@ -93,12 +93,11 @@ class TaskReader:
         if wanted:
             for key, records in self._consumer.poll(0, max_records=2 * BATCH_RECORDS).items():
                 lane = self._lanes[key.partition]
-                lane.waiting_since = lane.waiting_since if lane.waiting else time.monotonic()
                 lane.waiting += records
                 lane.waiting_bytes += _size(records)
         for partition, lane in self._lanes.items():
             is_full = lane.waiting_bytes >= BATCH_BYTES or len(lane.waiting) >= BATCH_RECORDS
-            has_lingered = not lane.in_flight and time.monotonic() - lane.waiting_since >= LINGER_SECONDS
+            has_lingered = not lane.in_flight and time.monotonic() - lane.cut_at >= LINGER_SECONDS
             has_any = lane.waiting or lane.skip_to is not None
             if has_any and lane.in_flight < IN_FLIGHT and (is_full or has_lingered):
                 yield lane.attempt, self._cut(partition, lane)
@@ -149,7 +148,7 @@ class TaskReader:
             self._topic_id,
         )
         lane.next, lane.skip_to, lane.waiting_bytes = end, None, _size(lane.waiting)
-        lane.in_flight += 1
+        lane.in_flight, lane.cut_at = lane.in_flight + 1, time.monotonic()
         offsets, stamps = [record.offset for record in records], [record.timestamp for record in records]
         places = {
             position: value[:MAX_PLACE_BYTES].decode(errors="replace")
