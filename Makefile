@@ -11,7 +11,8 @@ test: $(VENV)/installed-dev
 	$(BIN)/pytest
 
 faults: $(VENV)/installed-dev
-	$(BIN)/pytest --slow -s tests/storm
+	$(BIN)/python -m compileall -q src  # Hundreds of processes load it.
+	$(BIN)/pytest --slow -s --durations 0 --durations-min 10 -k "test_faults or slow" tests/storm tests/cluster
 
 # The oldest release of each dependency that pyproject.toml allows: the servers' modules load, and the demo runs.
 lowest: $(BIN)/uv

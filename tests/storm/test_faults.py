@@ -1,4 +1,4 @@
-"""The fault suite: 200,000 posts through 2 workers and 4 partitions, disturbed in mid-stream.
+"""The fault suite: 120,000 posts through 2 workers and 4 partitions, disturbed in mid-stream.
 
 `make test` runs the quick cases, and `make faults` all of them, printing how long each recovery took.
 """
@@ -14,11 +14,15 @@ from redis import RedisError
 import topicstorm
 from tests.cluster.fixtures import eventually
 from tests.support import mined, receipt, records, write_lines
+from topicstorm.cli.options import RedisOptions
+from topicstorm.cli.results import task_in_redis
 from topicstorm.sources.kafka import Broker
 from topicstorm.store.redis import RedisResults
+from topicstorm.store.tasks import Tasks
 from topicstorm.storm import nimbus
 
-POSTS = records(10, 20_000)
+WINDOWS = 6
+POSTS = records(WINDOWS, 20_000)
 BOLTS = ["Clean", "Hashtags", "Classify", "Window", "Mine", "Assign", "Evolve"]
 COMPONENTS = ["KafkaSpout", *(f"{name}Bolt" for name in BOLTS)]
 task_numbers = count()
@@ -58,10 +62,11 @@ class Stream:
         except RedisError:
             return 0, 0
 
-    def assert_undisturbed(self, undisturbed, out):
-        self.site("export", "--out", out, "--wait", "--name", self.name)
-        self.site("tasks", "delete", self.name, "--yes")
-        results, (expected_receipt, expected, figures) = topicstorm.open_results(out), undisturbed
+    def assert_undisturbed(self, undisturbed):
+        source = RedisOptions(config=self.site.config)
+        results = task_in_redis(source, self.name, wait=True).snapshot()
+        Tasks(self.results.client).delete(self.name)
+        expected_receipt, expected, figures = undisturbed
         assert receipt(results) == expected_receipt
         assert mined(results) == expected
         found = results.summary().classes
@@ -99,7 +104,7 @@ def lose_redis_s_latest_writes(cluster, site):
 
 def stall_redis(cluster, site):
     os.kill(cluster.pid("redis"), signal.SIGSTOP)
-    time.sleep(60)
+    time.sleep(35)  # Past every timeout of a tuple, a connection and a heartbeat.
     os.kill(cluster.pid("redis"), signal.SIGCONT)
 
 
@@ -133,37 +138,35 @@ SLOW = {name: kill_component(name) for name in COMPONENTS if name not in QUICK} 
 
 
 @pytest.mark.parametrize("name", [*QUICK, *(pytest.param(name, marks=pytest.mark.slow) for name in SLOW)])
-def test_a_fault_in_mid_stream_changes_nothing(name, cluster, site, undisturbed, tmp_path):
+def test_a_fault_in_mid_stream_changes_nothing(name, cluster, site, undisturbed):
     stream = Stream(site)
     eventually(lambda: stream.progress()[0] > 30_000)
     assert stream.progress()[0] < len(POSTS), "the stream ended before the fault"
     (QUICK | SLOW)[name](cluster, site)
     ended_at = time.monotonic()
-    eventually(lambda: stream.progress() >= (len(POSTS), 9), 240)
+    eventually(lambda: stream.progress() >= (len(POSTS), WINDOWS - 1), 240)
     print(f"\n{name}: the stream was finished {time.monotonic() - ended_at:.0f} s after the fault")
-    stream.assert_undisturbed(undisturbed, tmp_path)
+    stream.assert_undisturbed(undisturbed)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("workers", [1, 2, 4, 8])
-def test_any_number_of_workers_gives_the_same_topics(workers, site, undisturbed, tmp_path):
-    site("kill")
-    Stream(site, workers=workers).assert_undisturbed(undisturbed, tmp_path)
-    site("kill")
+@pytest.mark.parametrize("workers", [1, 8])  # The faults run on 2 and 3.
+def test_any_number_of_workers_gives_the_same_topics(workers, site, undisturbed):
+    Stream(site, workers=workers).assert_undisturbed(undisturbed)
 
 
 @pytest.mark.slow
 def test_a_partition_added_in_mid_stream_is_read(make_site, site, undisturbed, tmp_path):
     site("kill")
     grown = make_site()
-    grown("produce", write_lines(tmp_path / "first.jsonl", POSTS[:70_000]))
+    grown("produce", write_lines(tmp_path / "first.jsonl", POSTS[:30_000]))
     stream = Stream(grown)
     eventually(lambda: stream.progress()[0])
     with Broker(grown.deployment) as broker:
         broker.admin.create_partitions({broker.topic: 5})
-        grown("produce", write_lines(tmp_path / "second.jsonl", POSTS[70_000:]))
+        grown("produce", write_lines(tmp_path / "second.jsonl", POSTS[30_000:]))
         assert broker.offsets()[4]
-    stream.assert_undisturbed(undisturbed, tmp_path / "out")
+    stream.assert_undisturbed(undisturbed)
     grown("kill")
 
 
@@ -171,14 +174,14 @@ SLOW_MINER = """
 import time
 from topicstorm.mining import lda
 
-def mine(*arguments, waits=[200]):
+def mine(*arguments, waits=[65]):
     time.sleep(waits.pop() if waits else 0)
     return lda.mine(*arguments)
 """
 
 
 @pytest.mark.slow
-def test_a_window_that_takes_minutes_to_mine_restarts_nothing(
+def test_a_window_that_takes_longer_to_mine_than_storm_waits_restarts_nothing(
     cluster, make_site, site, source, undisturbed, tmp_path, monkeypatch
 ):
     (tmp_path / "slow.py").write_text(SLOW_MINER)
@@ -187,10 +190,13 @@ def test_a_window_that_takes_minutes_to_mine_restarts_nothing(
     (metadata / "entry_points.txt").write_text("[topicstorm.miners]\nslow = slow:mine\n")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     site("kill")
-    patient = make_site({"topology.environment": {"PYTHONPATH": str(tmp_path)}})
+    patient = make_site(
+        {"topology.environment": {"PYTHONPATH": str(tmp_path)}, "topology.subprocess.timeout.secs": 45}
+    )
     patient("produce", source)
     stream = Stream(patient, "--miner", "slow")
     assert eventually(lambda: (now := stream.progress())[0] == len(POSTS) and now) == (len(POSTS), 0)
     [miner] = cluster.component_pids()["MineBolt"]
-    stream.assert_undisturbed(undisturbed, tmp_path / "out")
+    stream.assert_undisturbed(undisturbed)
     assert cluster.component_pids()["MineBolt"] == [miner]
+    patient("kill")
