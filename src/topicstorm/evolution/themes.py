@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from topicstorm.evolution.naming import Name
 from topicstorm.evolution.tracking import TrackerState
 from topicstorm.mining.matrix import Floats, find_terms
 from topicstorm.mining.meanings import meaning_cosines
@@ -123,7 +124,7 @@ def _gather(points: Floats, fixed: int) -> NDArray[np.intp]:
     return roots
 
 
-def describe_themes(state: ThemeState, names: dict[str, str], topics: list[Topic]) -> list[Theme]:
+def describe_themes(state: ThemeState, names: dict[str, Name], topics: list[Topic]) -> list[Theme]:
     """The themes of these topics, largest first. A broad one is named after its largest stories."""
     members: dict[str, list[Topic]] = defaultdict(list)
     for topic in topics:
@@ -131,7 +132,8 @@ def describe_themes(state: ThemeState, names: dict[str, str], topics: list[Topic
     leads: dict[str, Counter[str]] = defaultdict(Counter)
     for story, member in state.stories.items():
         if member.theme in members and story in names:
-            leads[member.theme][names[story].partition(", ")[0]] += member.texts
+            parts = names[story].parts
+            leads[member.theme][parts[0].spelling if parts else story] += member.texts
     themes = [
         Theme(
             theme=theme,

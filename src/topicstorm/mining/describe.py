@@ -1,15 +1,17 @@
 """Topics as an analyst reads them."""
 
+import unicodedata
 from collections import Counter, defaultdict
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from topicstorm.core.arrays import flatten
+from topicstorm.core.arrays import first_of_runs, flatten
 from topicstorm.mining.keywords import KEYWORDS
-from topicstorm.mining.matrix import Labels, first_of_each, look_up
+from topicstorm.mining.matrix import Labels, Terms, distinct, find_terms, first_of_each, look_up
 from topicstorm.mining.model import TopicModel
 from topicstorm.mining.muting import muted_hashtags, without_muted
 from topicstorm.mining.wording import Phrase, Word, choose_name, choose_phrases, choose_words
@@ -23,33 +25,50 @@ EXAMPLES = 3
 NEW_WORDS = 5
 PERVASIVE = 0.25
 _FRAGMENT = r"^@|…\s*(?:https?://\S*)?$"  # A reply, or a post that was cut short, does not stand alone.
-_READ = ("id", "text", "terms", "words")
+
+Indices = NDArray[np.intp]
+
+
+class Description(NamedTuple):
+    topic: Topic  # With its id for a name, and its counts left at 0.
+    name: list[Phrase]  # The parts of the one that this window suggests.
+    new_words: list[str]
+
+
+class _Reading(NamedTuple):
+    """The texts that are read, and where they use one of their own topic's leading keywords."""
+
+    posts: Posts
+    places: Indices  # Each text's topic.
+    terms: Terms
+    offsets: NDArray[np.int64]  # Of each text's terms.
+    # For each use, in order.
+    rows: Indices
+    positions: Indices  # Among the terms.
+    ranks: Indices  # Among the topic's keywords.
+    spellings: pl.Series
 
 
 def describe_topics(
     task: Task, model: TopicModel, ids: list[str], sample: Posts, assignment: Labels
-) -> tuple[list[Topic], dict[str, list[str]]]:
-    """Each of the model's topics, from the window's sample, with its counts left at 0. Also, by its id, the
-    words that are newly said in it.
-    """
+) -> list[Description]:
+    """Each of the model's topics, from the window's sample."""
     chosen = first_of_each(assignment + 1, READ_TEXTS)
     chosen = chosen[assignment[chosen] >= 0]
-    unmuted = pl.DataFrame([pl.Series("place", assignment), *map(sample.get_column, _READ)])[chosen]
-    read = without_muted(task, unmuted)
-    read = read.with_columns(model.aliases.resolve(read["terms"]))
-    uses = _keyword_uses(model, read, min(2 * task.keywords + 5, KEYWORDS))
-
-    words, phrases = _words(model, uses), _phrases(read, uses)
-    examples = _examples(read, uses, (read["terms"].list.len() < unmuted["terms"].list.len()).to_numpy())
+    unmuted = pl.DataFrame([sample[column].gather(chosen) for column in ("id", "text", "terms", "words")])
+    depth = min(2 * task.keywords + 5, KEYWORDS)
+    read = _read(model, without_muted(task, unmuted), assignment[chosen].astype(np.intp), depth)
+    words, phrases = _words(model, read), _phrases(read)
+    examples = _examples(model, read, np.diff(read.offsets) < unmuted["terms"].list.len().to_numpy())
     hashtags = _hashtags(sample, assignment, muted_hashtags(task))
 
-    topics, new_words = [], {}
+    descriptions = []
     for place, topic in enumerate(ids):
         best_words, best_phrases = choose_words(words[place]), choose_phrases(phrases[place], words[place])
         described = Topic(
             topic=topic,
-            name=choose_name(*_staples(model, place, best_words, best_phrases)) or topic,
-            words=[word.spelling for word in best_words.values()][: task.keywords],
+            name=topic,
+            words=[word.spelling for word in islice(best_words.values(), task.keywords)],
             phrases=[phrase.spelling for phrase in best_phrases],
             hashtags=hashtags[place],
             posts=0,
@@ -60,10 +79,11 @@ def describe_topics(
             headline=next(iter(examples[place]), None),
             activity=model.activity[place] if model.activity else [],
         )
-        topics.append(described)
-        risen = model.risen[place] if len(model.risen) else np.zeros(KEYWORDS, bool)
-        new_words[topic] = [word.spelling for rank, word in best_words.items() if risen[rank]][:NEW_WORDS]
-    return topics, new_words
+        risen = model.risen[place].tolist() if len(model.risen) else [False] * KEYWORDS
+        new_words = [word.spelling for rank, word in best_words.items() if risen[rank]][:NEW_WORDS]
+        name = choose_name(*_staples(model, place, best_words, best_phrases))
+        descriptions.append(Description(described, name, new_words))
+    return descriptions
 
 
 def _staples(
@@ -72,8 +92,9 @@ def _staples(
     """A name lasts, so it is made of words that the story is sure to go on using, or of its best alone."""
     if not len(model.staple):
         return words, phrases
-    staples = {rank: word for rank, word in words.items() if model.staple[place, rank]}
-    lasting = [phrase for phrase in phrases if model.staple[place, phrase.ranks].all()]
+    is_staple = model.staple[place].tolist()
+    staples = {rank: word for rank, word in words.items() if is_staple[rank]}
+    lasting = [phrase for phrase in phrases if all(is_staple[rank] for rank in phrase.ranks)]
     return staples or dict(islice(words.items(), 1)), lasting
 
 
@@ -89,88 +110,86 @@ def _hashtags(sample: Posts, assignment: Labels, muted: list[str]) -> dict[int, 
     return hashtags
 
 
-def _keyword_uses(model: TopicModel, read: Posts, depth: int) -> pl.DataFrame:
-    """Where the posts use one of their own topic's first `depth` keywords, in order."""
-    terms, offsets = flatten(read["terms"])
-    rows = np.repeat(np.arange(len(read)), np.diff(offsets))
-    tokens = pl.DataFrame({"place": read["place"].to_numpy()[rows], "term": terms, "row": rows})
-    places, ranks = np.nonzero(model.keywords.rates[:, :depth])
-    keywords = pl.DataFrame(
-        {
-            "place": places.astype(np.int32),
-            "rank": ranks,
-            "term": model.keywords.terms[places, ranks],
-            "rate": model.keywords.rates[places, ranks],
-        }
-    )
-    uses = tokens.with_row_index("position").join(keywords, ["place", "term"], maintain_order="left")
-    return uses.with_columns(spelling=flatten(read["words"])[0].gather(uses["position"]))
+def _read(model: TopicModel, posts: Posts, places: Indices, depth: int) -> _Reading:
+    tokens, offsets = flatten(model.aliases.resolve(posts["terms"]))
+    terms, rows = tokens.to_numpy(), np.repeat(np.arange(len(posts)), np.diff(offsets))
+    topics, ranks = np.nonzero(model.keywords.rates[:, :depth])
+    # Terms are hashes, so a term times an odd number of the topic's is a hash of the pair.
+    keys = model.keywords.terms[topics, ranks] * (2 * topics + 1).astype(np.uint64)
+    order = np.argsort(keys)
+    found = find_terms(keys[order], terms * (2 * places + 1).astype(np.uint64)[rows])
+    used = np.flatnonzero(found >= 0)
+    spellings = flatten(posts["words"])[0].gather(used)
+    return _Reading(posts, places, terms, offsets, rows[used], used, ranks[order][found[used]], spellings)
 
 
-def _words(model: TopicModel, uses: pl.DataFrame) -> dict[int, dict[int, Word]]:
+def _words(model: TopicModel, read: _Reading) -> dict[int, dict[int, Word]]:
     """Each topic's keywords by rank, in their commonest spelling."""
-    counts = uses.group_by("place", "rank", "spelling").agg(pl.len(), pl.col("term", "rate").first())
-    counts = counts.sort("place", "rank", "len", "spelling", descending=[False, False, True, True])
-    best = counts.unique(["place", "rank"], keep="first", maintain_order=True)
-    sizes = model.sizes[best["place"].to_numpy()]
-    everywhere = look_up(model.vocabulary, model.shares, best["term"].to_numpy()) * model.texts
-    elsewhere = (everywhere - best["rate"].to_numpy() * sizes) / np.maximum(model.texts - sizes, 1)
+    keywords = read.places[read.rows] * KEYWORDS + read.ranks
+    spelled = read.spellings.hash().to_numpy() + keywords.astype(np.uint64)
+    _, firsts, counts = np.unique(spelled, return_index=True, return_counts=True)
+    firsts = firsts[np.lexsort((firsts, -counts, keywords[firsts]))]
+    best = firsts[first_of_runs(keywords[firsts])]
+    places, ranks = np.divmod(keywords[best], KEYWORDS)
+    rates, sizes = model.keywords.rates[places, ranks], model.sizes[places]
+    everywhere = look_up(model.vocabulary, model.shares, model.keywords.terms[places, ranks]) * model.texts
+    is_pervasive = everywhere - rates * sizes > PERVASIVE * np.maximum(model.texts - sizes, 1)
+    found = zip(read.spellings.gather(best).to_list(), rates.tolist(), is_pervasive.tolist(), strict=True)
     words: dict[int, dict[int, Word]] = defaultdict(dict)
-    for place, rank, *word in best.select("place", "rank", "spelling", "rate", elsewhere > PERVASIVE).rows():
-        words[place][rank] = Word(*word)
+    for place, rank, word in zip(places.tolist(), ranks.tolist(), map(Word._make, found), strict=True):
+        words[place][rank] = word
     return words
 
 
-def _phrases(read: Posts, uses: pl.DataFrame) -> dict[int, list[Phrase]]:
+def _phrases(read: _Reading) -> dict[int, list[Phrase]]:
     """Runs of two or three keywords that a tenth of a topic's texts spell out just so."""
-    rows, positions = uses["row"].to_numpy(), uses["position"].to_numpy()
-    places, ranks = uses["place"].to_numpy(), uses["rank"].to_numpy()
-    sizes = np.bincount(read["place"].to_numpy())
+    rows, positions, places = read.rows, read.positions, read.places[read.rows]
+    sizes = np.bincount(read.places)
+    least, texts = np.maximum(3, sizes / 10), read.posts["text"].to_list()
     phrases: dict[int, list[Phrase]] = defaultdict(list)
     for length in (2, 3):
-        reach = length - 1
+        reach, shape = length - 1, (len(sizes) + 1, *[KEYWORDS] * length)
         adjacent = (rows[reach:] == rows[:-reach]) & (positions[reach:] - positions[:-reach] == reach)
         spans = np.flatnonzero(adjacent) + np.arange(length)[:, None]
-        keys = np.ravel_multi_index((places[spans[0]], *ranks[spans]), (len(sizes) + 1, *[KEYWORDS] * length))
+        keys = np.ravel_multi_index((places[spans[0]], *read.ranks[spans]), shape)
         _, inverse, repeats = np.unique(keys, return_inverse=True, return_counts=True)
-        least = np.maximum(3, sizes / 10)
-        common = repeats[inverse] >= least[places[spans[0]]]
-        spans = spans[:, common]
-        spellings = pl.concat_str([pl.lit(uses["spelling"].gather(span)) for span in spans], separator=" ")
-        found = pl.DataFrame(
-            {"key": keys[common], "start": spans[0], "text": read["text"].gather(rows[spans[0]])}
+        spans = spans[:, repeats[inverse] >= least[places[spans[0]]]]
+        runs = zip(places[spans[0]].tolist(), *read.ranks[spans].tolist(), strict=True)
+        spellings = map(
+            " ".join, zip(*(read.spellings.gather(span).to_list() for span in spans), strict=True)
         )
-        found = found.with_columns(spelling=spellings).filter(
-            pl.col("text").str.contains(pl.col("spelling"), literal=True),
-            ~pl.col("spelling").str.contains(r"[^\w\s'’]"),
-        )
-        variants = found.group_by("key", "spelling").agg(pl.len(), pl.col("start").first())
-        variants = variants.sort("len", "spelling", descending=True)
-        totals = variants.group_by("key").agg(pl.col("start", "spelling").first(), pl.col("len").sum())
-        for _, start, spelling, count in totals.iter_rows():
-            place, parts = int(places[start]), ranks[start : start + length].tolist()
-            if count >= least[place] and len(set(parts)) == length:
-                phrases[place].append(Phrase(spelling, parts, count / sizes[place]))
+        variants: dict[tuple[int, ...], list[str]] = defaultdict(list)
+        for run, spelling, row in zip(runs, spellings, rows[spans[0]].tolist(), strict=True):
+            if spelling in (texts[row] or ""):
+                variants[run].append(spelling)
+        for (place, *ranks), found in variants.items():
+            if len(found) >= least[place] and len(set(ranks)) == length:
+                spelling = max(dict.fromkeys(found), key=found.count)
+                if not _is_marked(spelling):
+                    phrases[place].append(Phrase(spelling, ranks, len(found) / int(sizes[place])))
     return phrases
 
 
-def _examples(read: Posts, uses: pl.DataFrame, has_muted: NDArray[np.bool_]) -> dict[int, list[Example]]:
+def _is_marked(spelling: str) -> bool:
+    """A run of hashtags or emoji is no phrase."""
+    return any(sign == "#" or unicodedata.category(sign) == "So" for sign in spelling)
+
+
+def _examples(model: TopicModel, read: _Reading, has_muted: NDArray[np.bool_]) -> dict[int, list[Example]]:
     """Each topic's most typical posts, passing over any that mostly repeats one already chosen."""
-    rows = uses["row"].to_numpy()
-    firsts = np.unique(rows * KEYWORDS + uses["rank"].to_numpy(), return_index=True)[1]
-    weights = np.bincount(rows[firsts], uses["rate"].to_numpy()[firsts], len(read))
-    scores = weights / np.sqrt(read["terms"].list.len().to_numpy() + 10)
-    scores[read["text"].str.contains(_FRAGMENT).fill_null(False).to_numpy()] /= 2
+    rows, ranks = np.divmod(distinct(read.rows * KEYWORDS + read.ranks), KEYWORDS)
+    weights = np.bincount(rows, model.keywords.rates[read.places[rows], ranks], len(read.posts))
+    scores = weights / np.sqrt(np.diff(read.offsets) + 10)
+    scores[read.posts["text"].str.contains(_FRAGMENT).fill_null(False).to_numpy()] /= 2
     order = np.lexsort((-scores, has_muted))
-    best = order[first_of_each(read["place"].to_numpy()[order], 4 * EXAMPLES)]
-    terms, offsets = flatten(read["terms"])
-    hashes, ends = terms.to_numpy(), offsets.tolist()
-    candidates = (read[column].gather(best).to_list() for column in ("place", "id", "text"))
+    best = order[first_of_each(read.places[order], 4 * EXAMPLES)]
+    ends = read.offsets.tolist()
+    candidates = (read.posts[column].gather(best).to_list() for column in ("id", "text"))
     different: dict[int, list[tuple[Example, set[int]]]] = defaultdict(list)
     alike: dict[int, list[Example]] = defaultdict(list)
-    for row, place, post, text in zip(best.tolist(), *candidates, strict=True):
+    for row, place, post, text in zip(best.tolist(), read.places[best].tolist(), *candidates, strict=True):
         if text is not None and len(different[place]) < EXAMPLES:
-            own = set(hashes[ends[row] : ends[row + 1]].tolist())
+            own = set(read.terms[ends[row] : ends[row + 1]].tolist())
             if all(2 * len(own & other) < len(own | other) for _, other in different[place]):
                 different[place].append((Example(post, text), own))
             else:

@@ -21,24 +21,21 @@ class Phrase(NamedTuple):
 
 def choose_words(words: dict[int, Word]) -> dict[int, Word]:
     """Of a hashtag and a word inside it, keep the word only where posts mostly use it alone."""
-    telling = {rank: word for rank, word in words.items() if not word.pervasive}
-    tags = [(word.spelling[1:].lower(), word.rate) for word in words.values() if word.spelling[0] == "#"]
-    plain = set()
-    kept = {}
-    for rank, word in (telling or words).items():
-        folded = word.spelling.lower()
-        if folded[0] == "#" or sum(rate for tag, rate in tags if folded in tag) < 0.6 * word.rate:
-            kept[rank] = word
-            plain.add(folded)
-    unrepeated = {rank: word for rank, word in kept.items() if word.spelling.lower()[1:] not in plain}
-    dropped = [(rank, word.spelling.lower()) for rank, word in telling.items() if rank not in kept]
-
-    def place(rank: int) -> int:
-        """A hashtag stands where the best of the words that it replaces did."""
-        spelling = words[rank].spelling.lower()
-        return min([rank, *(other for other, word in dropped if spelling[0] == "#" and word in spelling)])
-
-    return {rank: words[rank] for rank in sorted(unrepeated, key=place)} or telling or words
+    telling = {rank: word for rank, word in words.items() if not word.pervasive} or words
+    folded = {rank: word.spelling.lower() for rank, word in words.items()}
+    if not (tags := {rank: spelling[1:] for rank, spelling in folded.items() if spelling[0] == "#"}):
+        return telling
+    places, tagged = {rank: rank for rank in telling}, " ".join(tags.values())
+    for rank, word in telling.items():
+        if folded[rank] in tagged:
+            holders = [other for other, tag in tags.items() if folded[rank] in tag]
+            if sum(words[tag].rate for tag in holders) >= 0.6 * word.rate:
+                # A hashtag stands where the best of the words that it replaces did.
+                del places[rank]
+                places |= {tag: min(rank, places[tag]) for tag in holders if tag in places}
+    plain = {folded[rank] for rank in places}
+    kept = (rank for rank in places if tags.get(rank) not in plain)
+    return {rank: words[rank] for rank in sorted(kept, key=places.__getitem__)} or telling
 
 
 def choose_phrases(phrases: list[Phrase], words: dict[int, Word]) -> list[Phrase]:
@@ -51,28 +48,30 @@ def choose_phrases(phrases: list[Phrase], words: dict[int, Word]) -> list[Phrase
     return kept[:PHRASES]
 
 
-def choose_name(words: dict[int, Word], phrases: list[Phrase]) -> str:
+def choose_name(words: dict[int, Word], phrases: list[Phrase]) -> list[Phrase]:
     """The best few words, or failing those, emoji.
 
     One that mostly stands in a phrase, or makes one with another of them, brings the phrase.
     """
-    parts: list[str] = []
+    parts: list[Phrase] = []
     said, leading = "", set(list(words)[:NAME_WORDS])
     spelled = {rank: word for rank, word in words.items() if any(map(str.isalpha, word.spelling))}
     for rank, word in (spelled or words).items():
         usual = (
-            phrase.spelling
+            phrase
             for phrase in phrases
             if rank in phrase.ranks and (phrase.rate > word.rate / 2 or leading.issuperset(phrase.ranks))
         )
-        part = next(usual, word.spelling)
-        pieces = part.lower().removeprefix("#").split()
-        if any(piece in said for piece in pieces) or any(old.lower() in part.lower() for old in parts):
+        part = next(usual, Phrase(word.spelling, [rank], word.rate))
+        folded = part.spelling.lower()
+        pieces = folded.removeprefix("#").split()
+        if any(piece in said for piece in pieces) or any(old.spelling.lower() in folded for old in parts):
             continue
-        if parts and len(", ".join([*parts, part])) > NAME_LENGTH:
+        name = ", ".join(one.spelling for one in [*parts, part])
+        if parts and len(name) > NAME_LENGTH:
             break
         parts.append(part)
         said += "".join(pieces) + " "
-        if len(parts) == 3 or " ".join(parts).count(" ") + 1 >= NAME_WORDS:
+        if len(parts) == 3 or name.count(" ") + 1 >= NAME_WORDS:
             break
-    return ", ".join(parts)
+    return parts

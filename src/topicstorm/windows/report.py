@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from topicstorm.core.counting import by_size
 from topicstorm.evolution.evidence import rank_changes, weigh_events, weigh_surges
-from topicstorm.evolution.naming import keep_names
+from topicstorm.evolution.naming import Name, keep_names
 from topicstorm.evolution.themes import ThemeState, describe_themes, find_themes
 from topicstorm.evolution.tracking import TrackerState, track
 from topicstorm.insights.documents import as_documents
@@ -44,7 +44,7 @@ class ReportState(Struct, frozen=True):
     insights: InsightState = field(default_factory=InsightState)
     themes: ThemeState = field(default_factory=ThemeState)
     surges: list[Surge] = []  # The last window's.
-    names: dict[str, str] = {}  # Of the stories that the tracker remembers.
+    names: dict[str, Name] = {}  # Of the stories that the tracker remembers.
 
 
 def tally(model: TopicModel | None, posts: Posts) -> Posts:
@@ -86,12 +86,13 @@ def report_window(
         tracker, ids, events = track(task, state.tracker, model)
         events = weigh_events(model, state.tracker.ids, ids, events)
         assignment = assign_topics(model, sample)[0]
-        described, new_words = describe_topics(task, model, ids, sample, assignment)
-        names = keep_names(task, state.names, tracker, described, events)
+        descriptions = describe_topics(task, model, ids, sample, assignment)
+        names = keep_names(task, state.names, tracker, model, [one.name for one in descriptions], events)
         theming = find_themes(state.themes, model, tracker)
         state = replace(state, tracker=tracker, themes=theming, names=names)
         described = [
-            replace(one, name=names[one.topic], theme=theming.stories[one.topic].theme) for one in described
+            replace(one.topic, name=str(names[story]) or story, theme=theming.stories[story].theme)
+            for story, one in zip(ids, descriptions, strict=True)
         ]
         keyword_sets, relations = relate(as_documents(model, sample, assignment), ids)
         topics = count_topics(described, ids, tallied, copies, topic_groups, sampled)
@@ -122,6 +123,7 @@ def report_window(
     )
     insights, window = look_over_time(task, state.insights, window)
     if model is not None:
+        new_words = {one.topic.topic: one.new_words for one in descriptions}
         window = rank_changes(
             replace(window, surges=weigh_surges(model, ids, window, state.surges, new_words))
         )
