@@ -23,7 +23,7 @@ from topicstorm.cli import (
 )
 from topicstorm.cli.options import spread
 from topicstorm.cli.terminal import printable
-from topicstorm.core.process import reuse_memory, use_one_thread
+from topicstorm.core.process import collect_seldom, reuse_memory, use_one_thread
 
 app = typer.Typer(
     help="Live topic intelligence for social streams: what people talk about, and what changed.",
@@ -73,6 +73,7 @@ def _options(
 def main() -> None:
     use_one_thread()
     reuse_memory()
+    collect_seldom()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # A legacy code page has no emoji.
     try:

@@ -28,6 +28,11 @@ def reuse_memory() -> None:
             tune(_MMAP_THRESHOLD, 32 << 20)
 
 
+def collect_seldom() -> None:
+    """Results are many small objects with no cycles, which the garbage collector would walk in vain."""
+    gc.set_threshold(100_000)
+
+
 @contextmanager
 def without_collection() -> Iterator[None]:
     """For building many objects with no cycles, where the garbage collector would take most of the time."""

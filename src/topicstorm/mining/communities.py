@@ -14,7 +14,7 @@ WIDER = 20  # and show which of them border on each other.
 RESOLUTION = 200  # It is divided by the root of the number of texts,
 LARGEST = 50  # but always leaves room for a community of so many.
 LEAST_TEXTS = 3
-_ROWS = 256  # That are compared at once.
+_COLUMNS = 256  # The texts that are compared with the others at once.
 _FOLD = 16
 
 
@@ -54,16 +54,20 @@ def _graph(neighbours: NDArray[np.int32], weights: NDArray[np.floating]) -> csr_
 
 def _nearest(space: Space, rows: NDArray[np.intp], count: int) -> tuple[NDArray[np.int32], Floats]:
     """Each text's nearest others, nearest first, and how alike they are. The earlier text wins a tie."""
-    keys = []
-    for number, block in enumerate(space.similarities(rows, _ROWS)):
-        np.fill_diagonal(block[:, number * _ROWS :], -2)
-        # Sorting whole rows is slow. The largest of some runs' maxima show where the nearest must lie.
-        fold = max(min(_FOLD, len(rows) // (4 * count)), 1)
-        maxima = block[:, : len(rows) // fold * fold].reshape(len(block), fold, -1).max(axis=1)
-        near = np.flatnonzero(block >= np.partition(maxima, -count, axis=1)[:, -count, None])
-        texts, others = np.divmod(near, len(rows))
-        falling = ((2 - block.ravel()[near]) * 2**20).astype(np.int64)
-        ordered = np.sort(texts << 48 | falling << 24 | others)
-        keys.append(ordered[np.searchsorted(texts, np.arange(len(block)))[:, None] + np.arange(count)])
-    nearest = np.vstack(keys)
+    floors, keys = np.empty(len(rows), np.float32), []
+    for block in space.similarities(rows, _COLUMNS):
+        end, width = block.shape
+        start = end - width
+        np.fill_diagonal(block[start:], -2)
+        # Sorting it all is slow. The largest of some runs' maxima show how near a text's nearest must be.
+        fold = max(min(_FOLD, end // (4 * count)), 1)
+        maxima = block[: end // fold * fold].reshape(fold, -1, width).max(axis=0)
+        floors[start:end] = np.sort(maxima.T, axis=1)[:, -count]
+        for of_row, is_near in enumerate([block >= floors[start:end], block[:start] >= floors[:start, None]]):
+            near = np.flatnonzero(is_near)
+            row, column = np.divmod(near, width)
+            texts, others = (row, start + column) if of_row else (start + column, row)
+            keys.append(texts << 48 | ((2 - block.ravel()[near]) * 2**20).astype(np.int64) << 24 | others)
+    ordered = np.sort(np.concatenate(keys))
+    nearest = ordered[np.searchsorted(ordered, np.arange(len(rows)) << 48)[:, None] + np.arange(count)]
     return (nearest & 0xFFFFFF).astype(np.int32), (2 - (nearest >> 24 & 0xFFFFFF) / 2**20).astype(np.float32)

@@ -10,7 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from topicstorm.mining.matrix import TINY, Clusters, Floats, Terms, exclusivity, inverse_frequency, weigh
+from topicstorm.mining.matrix import (
+    TINY,
+    Clusters,
+    Floats,
+    Terms,
+    distinct,
+    exclusivity,
+    find_terms,
+    inverse_frequency,
+    weigh,
+)
 from topicstorm.mining.profiles import Profiles
 from topicstorm.mining.scene import Scene
 from topicstorm.mining.stories import Stories
@@ -103,7 +113,10 @@ class Corpus:
     @cached_property
     def _columns(self) -> NDArray[np.intp]:
         posts = np.rint(self._shares(self.scene.now) * len(self.posts))
-        is_known = np.isin(self.scene.vocabulary, self.scene.stories.terms.terms[: self.live])
+        is_known = (
+            find_terms(distinct(self.scene.stories.terms.terms[: self.live].ravel()), self.scene.vocabulary)
+            >= 0
+        )
         return np.flatnonzero(posts + is_known * (posts > 0) > 1)
 
     def _shares(self, rows: slice) -> Floats:

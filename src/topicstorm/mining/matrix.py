@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csc_array, csr_array
+from scipy.sparse import csr_array
 
 from topicstorm.core.arrays import first_of_runs, flatten
 
@@ -31,10 +31,11 @@ class Clusters(NamedTuple):
     @property
     def membership(self) -> csr_array:
         """A row for each cluster, with 1 in the columns of its members."""
-        member = self.labels >= 0
-        starts = np.concatenate([[0], np.cumsum(member)]).astype(np.int32)
-        ones = np.ones(starts[-1], np.float32)
-        return csc_array((ones, self.labels[member], starts), (self.total, len(self.labels))).tocsr()
+        ends = np.cumsum(np.bincount(self.labels + 1, minlength=self.total + 1), dtype=np.int32)
+        narrow = self.labels.astype(np.min_scalar_type(-1 - self.total))  # For a radix sort.
+        members = np.argsort(narrow, kind="stable")[ends[0] :].astype(np.int32)
+        ones = np.ones(len(members), np.float32)
+        return csr_array((ones, members, ends - ends[0]), (self.total, len(self.labels)))
 
     def among(self, rows: slice | NDArray[np.intp]) -> "Clusters":
         return Clusters(self.labels[rows], self.total)

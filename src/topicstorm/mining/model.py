@@ -94,7 +94,8 @@ def assign_topics(model: TopicModel, posts: Posts) -> tuple[Labels, Floats]:
     places = find_terms(model.sampled.fingerprints, posts["fingerprint"].to_numpy())
     labels = np.append(model.sampled.labels, np.int32(UNASSIGNED))[places]
     fits = np.append(model.sampled.fits, np.float32(0))[places]
-    if len(model) and len(others := np.flatnonzero(places < 0)):
+    others = np.flatnonzero((places < 0) & (posts["terms"].list.len().to_numpy() > 0))
+    if len(model) and len(others):
         place = _placer(model)
         for start in range(0, len(others), CHUNK):
             rows = others[start : start + CHUNK]

@@ -10,7 +10,7 @@ from topicstorm.mining.matrix import Floats, Terms, find_terms
 from topicstorm.mining.meanings import Meanings
 from topicstorm.mining.space import Space
 
-POOL_TEXTS = 2000
+POOL_TEXTS, POOL_WINDOWS = 2000, 3  # The lesser of these, but enough to compare a window with.
 POOL_USES = 100_000  # Of terms, so that long articles do not swell it.
 LEAST_BEFORE = 1000
 
@@ -50,7 +50,8 @@ class Pool(Struct, frozen=True):
 def fill_pool(space: Space, salience: Floats, meanings: Meanings, fits: Floats, latest: int) -> Pool:
     """From the first of the space's texts, of which the `latest` are one window's."""
     counts = space.counts
-    texts = min(POOL_TEXTS, int(np.searchsorted(counts.indptr, POOL_USES, "right")) - 1)
+    wanted = min(POOL_TEXTS, max(POOL_WINDOWS * latest, LEAST_BEFORE))
+    texts = min(wanted, int(np.searchsorted(counts.indptr, POOL_USES, "right")) - 1)
     columns = counts.indices[: counts.indptr[texts]]
     used = np.bincount(columns, minlength=len(salience)) > 0
     return Pool(

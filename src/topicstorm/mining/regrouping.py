@@ -22,6 +22,22 @@ class Regrouping(NamedTuple):
     groups: list[int]  # which these take the place of.
 
 
+class _Leads(NamedTuple):
+    """The rates of the groups' leading words."""
+
+    of_groups: Floats
+    of_stories: Floats
+
+    @classmethod
+    def of(cls, groups: Groups) -> "_Leads":
+        terms = leading_terms(groups.profiles)
+        return cls(*(side.rates[:, terms].toarray() for side in (groups.profiles, groups.scene.remembered)))
+
+    def are_new(self, groups: NDArray[np.intp], stories: NDArray[np.intp]) -> Mask:
+        """A merge or a split brings no new leading word. A group with one is a new story."""
+        return has_own_lead(self.of_groups[groups], self.of_stories[stories].sum(axis=0)[None])[:, 0]
+
+
 def find_regroupings(groups: Groups) -> list[Regrouping]:
     scene = groups.scene
     current = groups.clusters.where(scene.is_now)
@@ -34,13 +50,14 @@ def find_regroupings(groups: Groups) -> list[Regrouping]:
     likeness *= is_part & (current.sizes >= LEAST_TEXTS)[:, None]
 
     found: list[Regrouping] = []
-    for change in (*_merges(groups, likeness * is_large), *_splits(groups, likeness, is_large)):
+    leads = _Leads.of(groups)
+    for change in (*_merges(groups, leads, likeness * is_large), *_splits(groups, leads, likeness, is_large)):
         if not any(set(a) & set(b) for other in found for a, b in zip(change, other, strict=True)):
             found.append(change)
     return found
 
 
-def _merges(groups: Groups, likeness: Floats) -> Iterator[Regrouping]:
+def _merges(groups: Groups, leads: _Leads, likeness: Floats) -> Iterator[Regrouping]:
     """Two stories whose nearest group is the same one."""
     scene = groups.scene
     nearest = np.where(likeness.any(axis=0), likeness.argmax(axis=0), -1)
@@ -58,18 +75,18 @@ def _merges(groups: Groups, likeness: Floats) -> Iterator[Regrouping]:
             for own in (scene.standing.labels == story for story in pair)
         )
         is_told = holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]])
-        if is_told and not _are_new(groups, np.array([group]), pair):
+        if is_told and not leads.are_new(np.array([group]), pair):
             yield Regrouping(pair.tolist(), [int(group)])
 
 
-def _splits(groups: Groups, likeness: Floats, is_large: Mask) -> Iterator[Regrouping]:
+def _splits(groups: Groups, leads: _Leads, likeness: Floats, is_large: Mask) -> Iterator[Regrouping]:
     """Two groups whose nearest story is the same one."""
     scene = groups.scene
     sizes = groups.clusters.among(scene.now).sizes
     nearest = np.where(likeness.any(axis=1), likeness.argmax(axis=1), -1)
     for story in np.flatnonzero((np.bincount(nearest + 1, minlength=len(is_large) + 1)[1:] > 1) & is_large):
         parts = np.flatnonzero(nearest == story)
-        parts = parts[~_are_new(groups, parts, np.array([story]))]
+        parts = parts[~leads.are_new(parts, np.array([story]))]
         if len(parts) < 2:
             continue
         pair = parts[np.argsort(-sizes[parts], kind="stable")[:2]]
@@ -78,13 +95,6 @@ def _splits(groups: Groups, likeness: Floats, is_large: Mask) -> Iterator[Regrou
         now = scene.is_now & (own | np.isin(groups.clusters.labels, pair))
         if _is_commoner(both[scene.last][own[scene.last]], both[now]):
             yield Regrouping([int(story)], pair.tolist())
-
-
-def _are_new(groups: Groups, parts: NDArray[np.intp], stories: NDArray[np.intp]) -> Mask:
-    """A merge or a split brings no new leading word. A group with one is a new story."""
-    own = groups.profiles.take(parts)
-    leads, earlier = leading_terms(own), groups.scene.remembered.take(stories).rates
-    return has_own_lead(own.rates[:, leads].toarray(), earlier[:, leads].sum(axis=0)[None])[:, 0]
 
 
 def _tell_both(fits: Floats, cohesion: Floats) -> Mask:

@@ -27,6 +27,7 @@ LEAST_FIT, LEAST_SHARE = 0.14, 0.33
 HINT, HINTED_SHARE = 0.1, 0.5
 LEAST_COMMON = 0.02  # A set of unrelated texts has none, and would seem like any other.
 MATCHING_WORDS = 0.7  # The weight of words in whether two sets tell one story. Stories of a kind mean alike.
+_DENSE_TERMS = 32
 
 
 class Space:
@@ -62,21 +63,22 @@ class Space:
         words = with_values(profiles.uses, profiles.uses.data * self.weights[profiles.uses.indices])
         meanings = self._centred(profiles)
         lengths = np.sqrt(row_sums(words, words.data**2)), lengths_of(meanings)
-        by_words = self._words @ scale_rows(words, 1 / (lengths[0] + TINY)).T.toarray(order="C")
+        shares = np.float32(self.word_share), np.float32(1 - self.word_share)
+        by_words = self._words @ scale_rows(words, shares[0] / (lengths[0] + TINY)).T.toarray(order="C")
         by_meaning = self._directions @ rounded(meanings).T
-        by_meaning /= UNIT**2
+        by_meaning *= shares[1] / UNIT**2
         if members is not None:
             rows = np.flatnonzero(members.labels >= 0)
             homes = members.labels[rows]
-            for fits, wholes, parts in zip((by_words, by_meaning), lengths, self._lengths, strict=True):
+            for fits, share, wholes, parts in zip(
+                (by_words, by_meaning), shares, lengths, self._lengths, strict=True
+            ):
                 whole, part = wholes[homes], parts[rows]
-                dot = fits[rows, homes] * whole
+                dot = fits[rows, homes] / (share + TINY) * whole
                 rest = np.maximum(
                     whole**2 - 2 * dot * part + part**2, 0.25 * profiles.sizes[homes] * part**2 + TINY
                 )
-                fits[rows, homes] = (dot - part) / np.sqrt(rest)
-        by_words *= self.word_share
-        by_meaning *= 1 - self.word_share
+                fits[rows, homes] = share * (dot - part) / np.sqrt(rest)
         by_words += by_meaning
         return np.asarray(by_words)
 
@@ -113,13 +115,19 @@ class Space:
         ) + sets.sizes * excess, uses @ weights + excess
 
     def similarities(self, rows: NDArray[np.intp], step: int) -> Iterator[Floats]:
-        """Between each two of these texts, for `step` of them at a time."""
-        words, directions = self._words[rows], self._directions[rows]
-        by_term = with_values(words, words.data * np.float32(self.word_share)).T.tocsr()
+        """Between each two of these texts: a column for each of the next `step`, and a row for all so far."""
+        words, scale = self._words[rows], UNIT**2 / (1 - self.word_share)
+        words.data *= np.float32((self.word_share * scale) ** 0.5)
+        # The commonest terms tie most pairs, so a dense product is the quicker for them.
+        commonest = np.argsort(-np.bincount(words.indices), kind="stable")[:_DENSE_TERMS]
+        points = np.hstack([self._directions[rows], np.rint(words[:, commonest].toarray())])
+        words.data[np.isin(words.indices, commonest)] = 0
+        words.eliminate_zeros()
         for start in range(0, len(rows), step):
-            block = directions[start : start + step] @ directions.T
-            block *= (1 - self.word_share) / UNIT**2
-            block += (words[start : start + step] @ by_term).toarray()
+            end = start + step
+            block = points[:end] @ points[start:end].T
+            block += (words[:end] @ words[start:end].T).toarray()
+            block /= scale
             yield block
 
     def _centred(self, profiles: Profiles) -> Floats:
