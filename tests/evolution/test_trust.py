@@ -86,3 +86,27 @@ def test_the_stories_of_a_subject_that_fills_the_stream_share_a_theme():
     }
     assert theme[1:] == ("Riverton", *sorted(set(windows[-1].assigned[:600])))
     assert len(theme[2:]) == 3
+
+
+def test_a_name_drops_a_word_that_only_the_first_day_used():
+    first_day = [f"{text} on Thanksgiving" for text in tell("flood", 36)] + tell("flood", 44, 9)
+    later = [stories(f"flood {BACKDROP}", seed=seed) for seed in range(1, 6)]
+    windows = mine([first_day + stories(BACKDROP), *later])
+    story = windows[0].about("Thanksgiving")
+    first, *_, last = (
+        topic.name for window in windows for topic in window.topics if topic.topic == story.topic
+    )
+    assert "Thanksgiving" in first and "Thanksgiving" not in last
+    assert set(last.split(", ")) < set(first.split(", "))
+
+
+def test_a_story_that_grows_to_be_the_background_does_not_end():
+    def told(count, seed):
+        rng = random.Random(seed)
+        giant = [f"Riverton tornado {' '.join(rng.sample(EVERYDAY, 3))}" for _ in range(count)]
+        return giant + stories(BACKDROP, seed=seed)
+
+    sizes = (30, 30, 60, 120, 200, *[400] * 4)
+    windows = mine([told(count, seed) for seed, count in enumerate(sizes)])
+    story = windows[0].about("Riverton").topic
+    assert [window.assigned[:400].count(story) > 300 for window in windows[5:]] == [True] * 4

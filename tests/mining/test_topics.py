@@ -67,8 +67,9 @@ def test_chatter_is_left_unassigned():
     assert window.assigned[200:].count(None) <= 3
 
 
-def test_chatter_alone_has_next_to_no_topics_and_no_news():
-    for window in mine([chatter(1000, seed) for seed in range(3)]):
+@pytest.mark.parametrize("first", [0, 3, 6])
+def test_chatter_alone_has_next_to_no_topics_and_no_news(first):
+    for window in mine([chatter(1000, first + seed) for seed in range(3)]):
         assert window.assigned.count(None) >= 960 and not window.news
 
 

@@ -45,13 +45,14 @@ def join(
     leads = uses[:, leading_terms(parts)].toarray()
     figures = np.stack([parts.sizes, space.word_squares(parts, weights)[1], ties.sum(axis=1)])
     sizes, apart, degrees = figures
+    wording = WORDING / scene.reliance_on_words
 
     def closeness(rows: NDArray[np.intp]) -> Floats:
         lengths = common_length(dots.diagonal(), apart, sizes)
         outside = (1 + OWN_TIES) * degrees - ties.diagonal() + TINY
         border = ties[rows] / np.where(sizes[rows, None] < sizes, outside[rows, None], outside)
         return np.asarray(
-            (border / BORDER + dots[rows] / np.outer(lengths[rows], lengths) / WORDING) / bars[rows]
+            (border / BORDER + dots[rows] / np.outer(lengths[rows], lengths) / wording) / bars[rows]
         )
 
     close = np.where(np.isfinite(bars), closeness(roots), -np.inf)

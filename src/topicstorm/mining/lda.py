@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from topicstorm.mining.cast import Cast, gather_cast
-from topicstorm.mining.census import typical_texts
+from topicstorm.mining.census import TYPICAL, typical_texts
 from topicstorm.mining.corpus import Corpus, Told
 from topicstorm.mining.groups import find_groups
 from topicstorm.mining.matrix import Clusters, Floats, Mask, row_numbers, with_values
@@ -26,6 +26,7 @@ TYPICAL_SHARE, STRAYS = 0.25, 3
 # No more typical texts than strays are too few if they are under these shares of its usual, or of the window.
 REMNANT, SLIVER = 0.03, 0.001
 FEW = 15  # The texts of a small story.
+FILLING = 0.1  # Of the window.
 RETURNING = 3  # The typical texts that wake a dormant one.
 
 
@@ -37,12 +38,13 @@ def mine(task: Task, corpus: Corpus) -> Told:
     is_present, is_doubted = _roll_call(scene, cast, fits)
     bars = cast.cohesion if task.topics else np.where(is_present, cast.cohesion, np.inf)
 
-    # Each story leans towards this window's texts, which are then assigned again.
+    # Each story leans towards this window's texts, which are then assigned again: twice, with no past.
     may_teach = scene.is_now | (cast.founders.labels >= 0)
     members = assign(fits, bars, cast.hints).where(may_teach)
-    centres = prior + space.profiles(members)
-    fits = space.fits(centres, members)
-    members = assign(fits, np.where(centres.sizes > 0, bars, np.inf), cast.hints).where(may_teach)
+    for _ in range(1 if scene.stories.live else 2):
+        centres = prior + space.profiles(members)
+        fits = space.fits(centres, members)
+        members = assign(fits, np.where(centres.sizes > 0, bars, np.inf), cast.hints).where(may_teach)
 
     is_topic = members.among(scene.now).sizes > 0
     topics = np.flatnonzero(is_topic)
@@ -75,13 +77,15 @@ def _roll_call(scene: Scene, cast: Cast, fits: Floats) -> tuple[Mask, Mask]:
     A story that has ended still draws some strays, but few of them are typical of it.
     """
     members = assign(fits, cast.cohesion, cast.hints)
-    drawn = members.among(scene.now).sizes
-    typical = typical_texts(members, members.own(fits), cast.cohesion).among(scene.now).sizes
-    before = members.among(scene.before)
+    fit, now, before = members.own(fits), members.among(scene.now), members.among(scene.before)
+    drawn, typical = now.sizes, typical_texts(members, fit, cast.cohesion).among(scene.now).sizes
     expected = before.sizes * len(scene.posts) / max(len(before.labels), 1)
     least = np.clip(np.maximum(REMNANT * expected, SLIVER * len(scene.posts)), 1, STRAYS)
     is_told = typical >= np.maximum(TYPICAL_SHARE * (drawn - STRAYS), least)
     is_live = np.array([bool(one.sources) for one in cast.candidates], bool)
+    # One that fills the stream becomes the background, so that even its earlier texts fit it poorly.
+    fits_as_well = now.means(fit[scene.now]) >= TYPICAL * before.means(fit[scene.before])
+    is_told |= is_live & fits_as_well & (drawn >= max(FILLING * len(scene.posts), FEW))
     was_doubted = np.array([scene.stories.doubted[one.sources].all() for one in cast.candidates], bool)
     # A small story may have no typical text in one window by chance, but hardly in two.
     is_doubted = ~is_told & ~was_doubted & (np.maximum(expected, drawn) < FEW)

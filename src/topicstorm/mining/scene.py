@@ -29,6 +29,7 @@ from topicstorm.mining.vocabulary import Aliases, choose_vocabulary, salience
 from topicstorm.posts import Posts
 from topicstorm.settings import Task
 from topicstorm.text.encoder import load_encoder
+from topicstorm.text.tokens import plain_words
 
 SETTLED = 100  # With so many texts in the pool, the stream has a background.
 WORD_SHARE = 0.45  # Of a likeness. The rest is meaning.
@@ -63,6 +64,11 @@ class Scene:
     def last(self) -> slice:
         """The last window's rows."""
         return slice(len(self.posts), len(self.posts) + self.pool.latest)
+
+    @property
+    def reliance_on_words(self) -> float:
+        """1, or less where an encoder says more of what texts have in common."""
+        return self.word_share / WORD_SHARE
 
     @cached_property
     def is_now(self) -> Mask:
@@ -139,6 +145,6 @@ def _meanings(task: Task, posts: Posts, counts: csr_array, vectors: Floats) -> M
     """From their words' vectors, followed by the encoder's if there is one."""
     if task.encoder is None:
         return text_meanings(counts, vectors)
-    encoded = np.asarray(load_encoder(task.encoder).encode(posts["text"].to_list()), np.float32)
+    encoded = np.asarray(load_encoder(task.encoder).encode(plain_words(posts["text"]).to_list()), np.float32)
     static = text_meanings(counts, vectors, UNIT * (1 - ENCODER_SHARE) ** 0.5)
     return np.hstack([static, as_meanings(encoded, UNIT * ENCODER_SHARE**0.5)])

@@ -5,8 +5,9 @@ import numpy as np
 from topicstorm.mining.groups import Groups
 from topicstorm.mining.matrix import TINY, Floats, Mask, row_numbers, with_values
 
-# Texts of random words fall into groups too, which keep up to 0.4 of their ties and save up to 1.2.
+# Texts of random words fall into groups too, which mostly keep under 0.4 of their ties and save under 1.3.
 OWN_TIES, SAVING = 0.5, 1.4
+ROOMY = 25  # A group of fewer texts has no room for all their ties, so less is asked of it.
 PRIOR_TEXTS = 10  # A group's word rates are drawn towards the stream's, as by this many ordinary texts.
 # The share of its texts that use its commonest word of its own. More is asked once there are stories.
 LEAD, LATER_LEAD = 0.25, 0.3
@@ -24,8 +25,9 @@ def are_new_stories(groups: Groups) -> Mask:
     if not len(groups):
         return np.zeros(0, bool)
     scene, texts, sizes = groups.scene, groups.profiles.sizes, groups.won.among(groups.scene.now).sizes
-    leads = _leads(groups)
-    is_apart = (_own_ties(groups) >= OWN_TIES) | (_savings(groups) >= SAVING)
+    leads = _leads(groups) / scene.reliance_on_words
+    least_ties = OWN_TIES * np.sqrt(np.minimum(texts / ROOMY, 1))
+    is_apart = (_own_ties(groups) >= least_ties) & (_savings(groups) >= SAVING)
     is_worthy = is_story = is_apart & (leads >= LEAD) & (groups.cohesion >= LEAST_COHESION) & (sizes > 1)
     if scene.stories.live:
         is_story = is_story & (texts >= LEAST_TEXTS) & (leads >= LATER_LEAD)

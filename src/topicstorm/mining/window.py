@@ -69,11 +69,13 @@ def _with_format_1_stories(scene: Scene, state: MiningState) -> Scene:
     found = space.profiles(members)
     meanings = (found.meanings + space.mean) / (found.sizes[:, None] + 1)
     fits = space.fits(Profiles(rates, meanings, np.ones(state.live, np.float32)))
+    # One that has just ended still draws strays, but they use few of its words. No text can fit it by 1.
+    is_told = (found.sizes > 2) & (3 * found.rates.minimum(rates).sum(axis=1) >= rates.sum(axis=1))
     stories = Stories(
         terms=terms,
         meanings=meanings,
         weights=found.sizes + 2,
-        cohesion=np.where(found.sizes > 2, members.means(members.own(fits)), np.float32(1)),
+        cohesion=np.where(is_told, members.means(members.own(fits)), np.float32(1)),
         ages=np.zeros(state.live, np.int64),
         keys=np.arange(1, state.live + 1),
         sizes=members.sizes,

@@ -50,6 +50,11 @@ def tokenize(texts: pl.Series) -> pl.Series:
     return texts.str.replace_all(_NOT_TEXT, " ").str.extract_all(_TOKEN)
 
 
+def plain_words(texts: pl.Series) -> pl.Series:
+    """What each text says, without its links, mentions and mark of a repost."""
+    return texts.str.replace_all(rf"^RT\s+{_MENTION}:?|{_NOT_TEXT}", " ").str.strip_chars()
+
+
 def fold(token: str) -> str:
     if token.isascii():
         return token.lower()
