@@ -93,6 +93,18 @@ def test_bluesky_takes_declared_tags_and_distrusts_a_device_clock(read, protocol
     assert found.posts.rows() == [(uri, TIME, "Rising #flood", None, "did:plc:a", "en", None)]
 
 
+def test_blueskys_search_and_feeds(read):
+    record = {
+        "text": "Rising",
+        "createdAt": ISO,
+        "langs": ["en"],
+        "facets": [{"features": [{"tag": "flood"}]}],
+    }
+    view = {"uri": "at://a/1", "author": {"did": "did:plc:a"}, "record": record}
+    found = read(lines({"posts": [view], "cursor": "1"}, {"feed": [{"post": view}]}))
+    assert found.posts.rows() == [("at://a/1", TIME, "Rising #flood", None, "did:plc:a", "en", None)] * 2
+
+
 def test_notices_are_skipped_and_deletions_name_their_post(read):
     found = read(
         lines(

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from itertools import compress
+from itertools import compress, islice
+from typing import TypeVar
 
 import polars as pl
 
@@ -13,10 +14,12 @@ from topicstorm.posts import FIRST_VERSION, READ, Posts
 from topicstorm.results import Rejection
 from topicstorm.sources.fields import REMOVED
 from topicstorm.sources.groups import gather_groups
-from topicstorm.sources.limits import MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, QUOTED_BYTES
+from topicstorm.sources.limits import BATCH_RECORDS, MAX_FIELD_LENGTH, MAX_TEXT_LENGTH, QUOTED_BYTES
 from topicstorm.sources.mending import mend, mend_encoding
 from topicstorm.sources.options import DateOrder, ReadOptions
 from topicstorm.sources.times import date_orders, parse_times, tweet_times
+
+Item = TypeVar("Item")
 
 HELD_BYTES = 256 << 20  # How far to read ahead for a date that shows whether days or months come first.
 REMEMBERED_IDS = 1_000_000
@@ -66,6 +69,16 @@ class Draft:
     describe: Callable[[], tuple[str | None, dict[str, str]]] = lambda: (None, {})
 
 
+def places(prefix: str, numbers: Sequence[int]) -> Callable[[int], str]:
+    """A draft's `place`, such as posts.csv:17."""
+    return lambda position: f"{prefix}{numbers[position]}"
+
+
+def in_parts(items: Iterable[Item]) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    return iter(lambda: list(islice(remaining, BATCH_RECORDS)), [])
+
+
 def described(drafts: Iterable[Draft], form: str) -> Iterator[Draft]:
     for draft in drafts:
         draft.form = form
@@ -95,10 +108,8 @@ def finish(
         columns[name] = column
     if columns["id"].null_count():
         unnamed = columns["id"].is_null().arg_true()
-        places = pl.Series(_places(draft, unnamed.to_list()), dtype=pl.String)
-        columns["id"] = (
-            places if len(places) == len(posts) else columns["id"].clone().scatter(unnamed, places)
-        )
+        ids = pl.Series(_places(draft, unnamed.to_list()), dtype=pl.String)
+        columns["id"] = ids if len(ids) == len(posts) else columns["id"].clone().scatter(unnamed, ids)
     extra = {"groups": gather_groups(posts, by)} if by else {}
     extra |= {FIRST_VERSION: posts[FIRST_VERSION]} if FIRST_VERSION in posts else {}
     posts = pl.DataFrame({name: columns[name] for name in READ} | extra)
@@ -116,12 +127,12 @@ def finish(
 
 def _places(draft: Draft, rows: list[int]) -> list[str]:
     """A page of results has several posts in one place, so those after the first are numbered."""
-    places, previous, repeats = [], None, 0
+    ids, previous, repeats = [], None, 0
     for position in map(draft.origins.__getitem__, rows):
         repeats = repeats + 1 if position == previous else 0
-        places.append(f"{draft.place(position)}+{repeats}" if repeats else draft.place(position))
+        ids.append(f"{draft.place(position)}+{repeats}" if repeats else draft.place(position))
         previous = position
-    return places
+    return ids
 
 
 def finish_input(drafts: Iterable[Draft], options: ReadOptions, rounded: "RoundedIds") -> Iterator[Batch]:

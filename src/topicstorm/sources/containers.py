@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import io
+import json
 import lzma
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -16,13 +17,6 @@ from topicstorm.sources.limits import BLOCK_BYTES, FREELY_EXPANDED_BYTES, MAX_EX
 
 Blocks = Iterator[bytes]
 
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-_SAMPLE_BYTES = 200_000
 _HEAD_START = 0.015  # A stray £ or ï fits many encodings. Windows' are the commonest, and 1252 above all.
 
 
@@ -98,37 +92,35 @@ class Recoder:
         self.encoding, self._name = encoding, name
 
     def as_utf8(self, blocks: Blocks) -> Blocks:
-        """Recode what has a byte-order mark or a named encoding. Anything else passes as it is."""
+        """Recode UTF-16, UTF-32 or a named encoding. A byte-order mark overrules the name."""
         head, blocks = peek(blocks)
-        if head.startswith(codecs.BOM_UTF8):
+        if (form := json.detect_encoding(head)) == "utf-8-sig":
             self.encoding = None
-            return chain([next(blocks).removeprefix(codecs.BOM_UTF8)], blocks)
-        self.encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), self.encoding)
-        if self.encoding is None and re.match(rb"(?:[\t-~]\0){4}|(?:\0[\t-~]){4}", head):
-            self.encoding = "utf-16-le" if head[0] else "utf-16-be"
-        return blocks if self.encoding is None else self._recoded(blocks, self.encoding)
-
-    def _recoded(self, blocks: Blocks, encoding: str) -> Blocks:
-        errors = "replace" if codecs.lookup(encoding).name.startswith("utf") else "strict"
+            yield next(blocks).removeprefix(codecs.BOM_UTF8)
+        elif form in ("utf-16", "utf-32") or (form.startswith("utf-16") and not self.encoding):
+            self.encoding = form
+        if self.encoding:
+            errors = "replace" if codecs.lookup(self.encoding).name.startswith("utf") else "strict"
+            texts = codecs.iterdecode(blocks, self.encoding, errors)
+            blocks = (text.encode(errors="replace") for text in texts)
         try:
-            yield from (text.encode(errors="replace") for text in codecs.iterdecode(blocks, encoding, errors))
+            yield from blocks
         except UnicodeError:
-            raise UsageError(f"{self._name} is not in {encoding}. Name another --encoding.") from None
+            raise UsageError(f"{self._name} is not in {self.encoding}. Name another --encoding.") from None
 
-    def detected(self, lines: bytes) -> bytes:
-        """Whole lines in any encoding. Where most are UTF-8, as in two files joined, those stay so."""
-        if _is_utf8(lines):
-            return lines
+    def detected(self, block: bytes) -> bytes:
+        """Of whole lines. chardet is not shown those in UTF-8, or one stray byte would garble them all."""
+        if _is_utf8(block):
+            return block
         import ftfy.bad_codecs  # noqa: F401  # For emoji that Java and R write as two halves.
 
-        parts = lines.splitlines(keepends=True)
-        odd = dict.fromkeys(line for line in parts if not _is_utf8(line, "utf-8-variants"))
-        is_mixed = 10 * len({line for line in parts if not line.isascii()}) > 11 * len(odd)
-        self.encoding = self.encoding or (_detect(b"".join(odd)[:_SAMPLE_BYTES]) if odd else None)
-        other = self.encoding or "utf-8"
+        lines = block.splitlines(keepends=True)
+        odd = dict.fromkeys(line for line in lines if not _is_utf8(line, "utf-8-variants"))
+        self.encoding = self.encoding or (_detect(b"".join(odd)) if odd else None)
+        is_mixed = 10 * len({line for line in lines if not line.isascii()}) > 11 * len(odd)
         return "".join(
-            line.decode("utf-8-variants" if is_mixed and line not in odd else other, "replace")
-            for line in parts
+            line.decode("utf-8-variants" if is_mixed and line not in odd else str(self.encoding), "replace")
+            for line in lines
         ).encode(errors="replace")
 
 
@@ -162,14 +154,18 @@ def _detect(sample: bytes) -> str:
 
 def whole_lines(blocks: Iterable[bytes]) -> Blocks:
     """Blocks that end where a line does. A line past the limit is cut short just past it."""
-    unfinished = b""
+    unfinished = bytearray()
     for block in blocks:
         # A final \r may be half of \r\n.
         end = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
         if end:
             yield b"".join((unfinished, memoryview(block)[:end]))
-            unfinished = block[end:]
+            unfinished[:] = block[end:]
         elif len(unfinished) <= MAX_RECORD_BYTES:
             unfinished += block
     if unfinished:
-        yield unfinished
+        yield bytes(unfinished)
+
+
+def lines_of(blocks: Iterable[bytes]) -> Iterator[bytes]:
+    return chain.from_iterable(map(bytes.splitlines, whole_lines(blocks)))

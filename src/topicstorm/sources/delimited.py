@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Draft, described
+from topicstorm.sources.batches import Draft, described, places
 from topicstorm.sources.containers import Blocks
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, header_of, holds_times
 from topicstorm.sources.limits import BATCH_RECORDS, MAX_RECORD_BYTES
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _DELIMITERS = ",\t;|"
 _UNQUOTED = "\t|"  # Those who write these seldom quote a text.
 _SAMPLE_CHARACTERS = 500_000
+_ONE_COLUMN = Layout({"text": 0}, 1)
 _EXCEL_HINT = re.compile(r'"?sep=([^"\r\n])"?\s*')
 
 
@@ -156,12 +157,8 @@ def _read_lines(parts: Iterable[list[str]], name: str, options: ReadOptions) -> 
     for lines in parts:
         texts = pl.Series(lines, dtype=pl.String).str.strip_chars()
         filled = texts != ""
+        cells, place = {"text": texts.filter(filled)}, places(f"{name}:", range(first, first + len(lines)))
         yield draft_columns(
-            {"text": texts.filter(filled)},
-            Layout({"text": 0}, 1),
-            options,
-            filled.arg_true().to_list(),
-            lambda position, first=first: f"{name}:{first + position}",  # type: ignore[misc]
-            lines.__getitem__,
+            cells, _ONE_COLUMN, options, filled.arg_true().to_list(), place, lines.__getitem__
         )
         first += len(lines)

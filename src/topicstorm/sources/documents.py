@@ -1,7 +1,7 @@
 """Cutting JSON into records: a line each, the items of an array, or objects spread over many lines."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from pathlib import PurePath
 
@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Raw
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Draft, described
+from topicstorm.sources.batches import Draft, described, in_parts, places
 from topicstorm.sources.containers import Blocks, peek, whole_lines
 from topicstorm.sources.groups import PAGES
 from topicstorm.sources.limits import BATCH_RECORDS, BLOCK_BYTES, MAX_DOCUMENT_BYTES, MAX_RECORD_BYTES
@@ -46,13 +46,10 @@ def read_json(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft
     if _OBJECT.match(head) and b"\n{" not in head and _PAGE.search(head) and not options.text_column:
         entries, blocks = _export(blocks, name, options)
         if entries is not None:
-            parts = (
-                entries[start : start + BATCH_RECORDS] for start in range(0, len(entries), BATCH_RECORDS)
-            )
-            return described(_read_items(([*map(bytes, part)] for part in parts), name, options), "JSON")
+            return described(read_items(in_parts(map(bytes, entries)), f"{name}:item ", options), "JSON")
     lines = _first_lines(head)
     if array := _ARRAY.match(head):
-        items = _items(_from(array.end(), blocks), name, in_array=True)
+        items = _items(chain([next(blocks)[array.end() :]], blocks), name, in_array=True)
     elif (
         _OBJECT.match(head)
         and not any(map(_WHOLE_OBJECT.fullmatch, lines))
@@ -62,7 +59,7 @@ def read_json(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft
         items = _items(blocks, name, in_array=False)
     else:
         return described(_read_lines(blocks, name, options), "JSON Lines")
-    return described(_read_items(items, name, options), "JSON")
+    return described(read_items(items, f"{name}:item ", options), "JSON")
 
 
 def _export(blocks: Blocks, name: str, options: ReadOptions) -> tuple[list[Raw] | None, Blocks]:
@@ -80,11 +77,6 @@ def _export(blocks: Blocks, name: str, options: ReadOptions) -> tuple[list[Raw] 
     return page_entries(whole) if is_split else None, chain(again, blocks)
 
 
-def _from(start: int, blocks: Blocks) -> Blocks:
-    yield next(blocks)[start:]
-    yield from blocks
-
-
 def _read_lines(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Draft]:
     first = 1
     for block in whole_lines(blocks):
@@ -94,26 +86,20 @@ def _read_lines(blocks: Blocks, name: str, options: ReadOptions) -> Iterator[Dra
         if not all(lines) or any(map(bytes.isspace, lines)):
             numbers = [number for number, line in zip(numbers, lines, strict=True) if line.strip()]
             lines = list(filter(bytes.strip, lines))
-        yield from _drafts(lines, numbers, f"{name}:", options)
+        for start in range(0, len(lines), BATCH_RECORDS):
+            part = slice(start, start + BATCH_RECORDS)
+            yield draft_records(lines[part], places(f"{name}:", numbers[part]), options)
 
 
-def _read_items(groups: Iterator[list[bytes]], name: str, options: ReadOptions) -> Iterator[Draft]:
-    first = 1
-    for items in groups:
-        records = [b'{"text":%b}' % item if item[0] == ord('"') else item for item in items]
-        yield from _drafts(records, range(first, first + len(records)), f"{name}:item ", options)
-        first += len(records)
-
-
-def _drafts(
-    records: list[bytes], numbers: Sequence[int], prefix: str, options: ReadOptions
+def read_items(
+    parts: Iterable[list[bytes]], prefix: str, options: ReadOptions, first: int = 1
 ) -> Iterator[Draft]:
-    for start in range(0, len(records), BATCH_RECORDS):
-
-        def place(position: int, start: int = start) -> str:
-            return f"{prefix}{numbers[start + position]}"
-
-        yield draft_records(records[start : start + BATCH_RECORDS], place, options)
+    """Each item is a JSON record, or a text."""
+    for items in parts:
+        for some in in_parts(items):
+            records = [b'{"text":%b}' % item if item[0] == ord('"') else item for item in some]
+            yield draft_records(records, places(prefix, range(first, first + len(records))), options)
+            first += len(records)
 
 
 def _items(blocks: Blocks, name: str, *, in_array: bool) -> Iterator[list[bytes]]:

@@ -8,7 +8,6 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from itertools import count, islice
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, ZipInfo
@@ -17,7 +16,7 @@ import msgspec
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Batch, Draft, RoundedIds, described, finish_input
+from topicstorm.sources.batches import Batch, Draft, RoundedIds, described, finish_input, in_parts
 from topicstorm.sources.containers import (
     Blocks,
     Recoder,
@@ -29,15 +28,13 @@ from topicstorm.sources.containers import (
     whole_lines,
 )
 from topicstorm.sources.delimited import read_text
-from topicstorm.sources.documents import is_json, read_json
+from topicstorm.sources.documents import is_json, read_items, read_json
 from topicstorm.sources.frames import from_pandas, read_frame, read_parquet
 from topicstorm.sources.groups import columns_with_values
-from topicstorm.sources.limits import BATCH_RECORDS
 from topicstorm.sources.live import place_name
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.oversight import Oversight
 from topicstorm.sources.platforms.twitter import opening
-from topicstorm.sources.records import draft_records
 from topicstorm.sources.revisions import with_edits_applied
 
 __all__ = ["ReadOptions", "read_arrivals", "read_files", "read_iterable"]
@@ -84,7 +81,7 @@ def _read_in_memory(posts: Any, options: ReadOptions, first: int) -> tuple[str, 
         return "the frame", read_frame(posts.lazy(), "row", options, first)
     if isinstance(posts, Mapping | bytes | str) or not isinstance(posts, Iterable):
         raise UsageError(f"the posts are a {type(posts).__name__}. Give a list of posts or a frame.")
-    return "the input", _read_objects(iter(posts), options, first)
+    return "the input", read_items(in_parts(map(_as_json, posts)), "post:", options, first)
 
 
 def _with_long_tweets(inputs: list[Input]) -> list[Input]:
@@ -122,14 +119,6 @@ def _usable(inputs: list[Input], options: ReadOptions) -> Iterator[Batch]:
         raise UsageError(f"{names} holds no posts. Check that it is the right one, and was saved whole.")
     if unseen:
         raise UsageError(f"No post has a value for --by {min(unseen)}. Name a key, or a path like user.name.")
-
-
-def _read_objects(posts: Iterator[Any], options: ReadOptions, start: int) -> Iterator[Draft]:
-    for first in count(start, BATCH_RECORDS):
-        records = [_as_json(post) for post in islice(posts, BATCH_RECORDS)]
-        if not records:
-            return
-        yield draft_records(records, lambda position, first=first: f"post:{first + position}", options)  # type: ignore[misc]
 
 
 def _as_json(post: Any) -> bytes:

@@ -1,12 +1,12 @@
 """Parquet files, and Polars and pandas frames."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 import polars as pl
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Draft
+from topicstorm.sources.batches import Draft, places
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, named_layout
 from topicstorm.sources.limits import BATCH_RECORDS
 from topicstorm.sources.options import ReadOptions
@@ -44,14 +44,13 @@ def read_frame(frame: pl.LazyFrame, name: str, options: ReadOptions, first: int 
             (frame, None) if nested & set(used) else (frame.select(pl.selectors.by_name(used)), layout)
         )
     for part in frame.collect_batches(chunk_size=BATCH_RECORDS, lazy=True):
-        yield _draft(part, layout, f"{name}:", first, options)
+        yield _draft(part, layout, places(f"{name}:", range(first, first + len(part))), options)
         first += len(part)
 
 
-def _draft(part: pl.DataFrame, layout: Layout | None, prefix: str, first: int, options: ReadOptions) -> Draft:
-    def place(position: int) -> str:
-        return f"{prefix}{first + position}"
-
+def _draft(
+    part: pl.DataFrame, layout: Layout | None, place: Callable[[int], str], options: ReadOptions
+) -> Draft:
     if layout is None:
         return draft_records(part.write_ndjson().encode().splitlines(), place, options)
     cells = {field: _as_text(part[layout.names[index]]) for field, index in layout.columns.items()}

@@ -10,22 +10,15 @@ from msgspec import json
 
 from topicstorm.posts import Posts, group_columns
 from topicstorm.sources.fields import find_fields, is_usual
-from topicstorm.sources.platforms.generic import scalar
+from topicstorm.sources.platforms.generic import follow
 
 MAX_VALUE_LENGTH = 100
-PAGES: tuple[str, ...] = (
-    "statuses",
-    "tweets",
-    "posts",
-    "feed",
-    "messages",
-    "results",
-    "items",
-    "records",
-    "data",
-)
-PAGES += ("orderedItems", "children", "list", "comments", "comments_v2", "group_posts_v2", "ig_stories")
-PAGES += ("group_comments_v2", "status_updates", "ig_reels_media", "comments_reels_comments")
+# The keys under which a page or an export holds its records.
+PAGES = (
+    "statuses tweets posts feed messages results items records data orderedItems children list comments "
+    "comments_v2 group_posts_v2 ig_stories group_comments_v2 status_updates ig_reels_media "
+    "comments_reels_comments"
+).split()
 OWN_FIELDS = ("label", "author", "lang", "tag")  # These need no column of their name.
 _ID_KEYS = ("id", "id_str", "uri", "name")
 
@@ -95,20 +88,6 @@ def _leaves(value: Any) -> Iterator[dict[str, Any]]:
 def _value(record: Any, column: str, page: Any) -> str | None:
     """A post's own value, or else its page's. `produce` sends the values under "groups"."""
     for holder in (record.get("groups"), record, page):
-        if holder is not None and (value := scalar(_follow(holder, column.removeprefix("$.")))) is not None:
+        if (value := follow(holder, column.removeprefix("$."))) is not None:
             return value if isinstance(value, str) else json.encode(value).decode()
     return None
-
-
-def _follow(value: Any, path: str) -> Any:
-    if isinstance(value, dict) and path in value:
-        return value[path]
-    for step in path.replace("[", ".").replace("]", "").split("."):
-        if isinstance(value, list) and step.isdecimal() and len(step) < 9:
-            value = value[int(step)] if int(step) < len(value) else None
-        elif isinstance(value, dict):
-            alike = (found for key, found in value.items() if key.casefold() == step.casefold())
-            value = value[step] if step in value else next(alike, None)
-        else:
-            return None
-    return value

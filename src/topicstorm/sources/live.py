@@ -1,6 +1,5 @@
 """Following a live stream: standard input, or a URL."""
 
-import io
 import os
 import select
 import sys
@@ -8,12 +7,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
+from topicstorm.sources.containers import lines_of
 from topicstorm.sources.limits import BATCH_RECORDS, BLOCK_BYTES
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.records import Batch, parse_records
-from topicstorm.sources.remote import cursor_after, is_stream, lines_of, subscribe
+from topicstorm.sources.remote import cursor_after, is_stream, subscribe
 
 PATIENCE_SECONDS = 0.25
 PIPE_BYTES = 1 << 20  # The most that a pipe holds. This much is still read after an interruption.
@@ -36,7 +35,7 @@ def follow(
     """
     inbox = _Inbox()
     if name == "-":
-        records = lines_of(io.BufferedReader(_Pipe(sys.stdin.fileno(), interrupted), 1 << 16))
+        records = lines_of(_piped(sys.stdin.fileno(), interrupted))
     else:
         records = _until(subscribe(name, inbox.closed, cursor), interrupted)
     threading.Thread(target=inbox.fill, args=(records,), daemon=True).start()
@@ -64,33 +63,18 @@ def _until(records: Iterator[bytes], interrupted: Callable[[], bool]) -> Iterato
             return
 
 
-class _Pipe(io.RawIOBase):
+def _piped(pipe: int, interrupted: Callable[[], bool]) -> Iterator[bytes]:
     """Once `interrupted`, it ends when it is empty. If its writer keeps up, it ends at the end of a line."""
-
-    def __init__(self, descriptor: int, interrupted: Callable[[], bool]) -> None:
-        self._descriptor, self._interrupted = descriptor, interrupted
-        self._room = PIPE_BYTES
-        self._lines_are_whole = True
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, buffer: Any) -> int:
-        while not (ending := self._interrupted()) and not self._is_ready(PATIENCE_SECONDS):
-            pass
-        if ending:
-            is_done = self._room <= (0 if self._lines_are_whole else -PIPE_BYTES)
-            if is_done or not self._is_ready(0 if self._lines_are_whole else 4 * PATIENCE_SECONDS):
-                self._room = -PIPE_BYTES
-                return 0
-        data = os.read(self._descriptor, len(buffer) if self._room > 0 else 1)
-        buffer[: len(data)] = data
-        self._lines_are_whole = data.endswith(b"\n")
-        self._room -= ending * len(data)
-        return len(data)
-
-    def _is_ready(self, seconds: float) -> bool:
-        return bool(select.select([self._descriptor], [], [], seconds)[0])
+    room, is_whole = PIPE_BYTES, True
+    while room > (0 if is_whole else -PIPE_BYTES):
+        ending = interrupted()
+        patience = PATIENCE_SECONDS * (1 if not ending else 0 if is_whole else 4)
+        is_ready = select.select([pipe], [], [], patience)[0]
+        if is_ready and (data := os.read(pipe, 1 << 16 if room > 0 else 1)):
+            room, is_whole = room - ending * len(data), data.endswith(b"\n")
+            yield data
+        elif is_ready or ending:
+            return
 
 
 class _Inbox:

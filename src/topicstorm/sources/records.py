@@ -13,7 +13,7 @@ from topicstorm.sources.batches import Batch, Draft, drop_removed, finish
 from topicstorm.sources.groups import groups_in_records
 from topicstorm.sources.limits import MAX_RECORD_BYTES, QUOTED_BYTES
 from topicstorm.sources.options import NONE, ReadOptions
-from topicstorm.sources.platforms.items import Notice, Odd, PlatformPost, Post
+from topicstorm.sources.platforms.items import SKIPPED, Notice, Odd, PlatformPost, Post
 from topicstorm.sources.revisions import with_edits_applied
 from topicstorm.sources.shapes import describe, mend_json, read_record
 
@@ -96,6 +96,9 @@ def _sort_out(records: Sequence[bytes], named: tuple[tuple[str, str], ...], draf
         except ValueError as error:
             draft.problems[position] = str(error)
             continue
+        if items is SKIPPED:  # Most of a firehose.
+            draft.skipped += 1
+            continue
         for item in items:
             if isinstance(item, Notice):
                 draft.skipped += 1
@@ -115,6 +118,8 @@ def _sort_out(records: Sequence[bytes], named: tuple[tuple[str, str], ...], draf
 
 
 def _strings(values: Sequence[object], field: str) -> pl.Series:
+    if values and values[0] is None and values.count(None) == len(values):
+        return pl.Series(dtype=pl.String).clear(len(values))
     try:
         return pl.Series(values, dtype=pl.String)
     except TypeError:

@@ -6,13 +6,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import IO, Any
+from typing import Any
 from urllib.error import URLError
 from urllib.parse import SplitResult, parse_qsl, urlencode, urljoin, urlsplit
 
 import msgspec
 
 from topicstorm.core.errors import ServiceError, UsageError
+from topicstorm.sources.containers import lines_of
 from topicstorm.sources.limits import MAX_RECORD_BYTES
 from topicstorm.sources.platforms import bluesky
 
@@ -36,20 +37,10 @@ def is_stream(name: str) -> bool:
     return name == "-" or name.lower().startswith(("ws://", "wss://", "http://", "https://"))
 
 
-def lines_of(stream: IO[bytes]) -> Iterator[bytes]:
-    """A line past the limit is cut short just past it."""
-    while line := stream.readline(MAX_RECORD_BYTES + 1):
-        rest = line
-        while len(rest) > MAX_RECORD_BYTES and not rest.endswith(b"\n"):
-            rest = stream.readline(MAX_RECORD_BYTES + 1)
-        yield line
-
-
 def cursor_after(record: bytes) -> int | None:
     """Where to go on after this record, if it is Jetstream's."""
     try:
-        event = bluesky.decode_event(record)
-        return event.time_us - REWIND_MICROSECONDS if event.did and event.time_us else None
+        return seen - REWIND_MICROSECONDS if (seen := bluesky.time_of_event(record)) else None
     except (ValueError, RecursionError):
         return None
 
@@ -73,11 +64,12 @@ def subscribe(url: str, closed: threading.Event, cursor: int | None = None) -> I
         except (InvalidURI, InvalidURL, UnicodeError):
             raise subscription.malformed() from None
         except (OSError, HTTPException, WebSocketException) as error:
-            status = getattr(getattr(error, "response", error), "status_code", getattr(error, "status", None))
+            response = getattr(error, "response", error)
+            status = getattr(response, "status_code", getattr(error, "status", None))
             cause = (
                 f"HTTP {status}" if status else str(error.reason if isinstance(error, URLError) else error)
             )
-            headers = getattr(getattr(error, "response", error), "headers", {})
+            headers = getattr(response, "headers", {})
             if status in _REDIRECTS and "Location" in headers:
                 subscription.move(headers["Location"])
                 continue
@@ -199,14 +191,15 @@ class _Subscription:
                 )
             self.connected, self._moves = True, 0
             self.finite = kind != "text/event-stream" and response.length is not None
-            yield from _events(lines_of(response)) if kind == "text/event-stream" else lines_of(response)
+            lines = lines_of(iter(response.read1, b""))
+            yield from _events(lines) if kind == "text/event-stream" else lines
 
 
 def _events(lines: Iterator[bytes]) -> Iterator[bytes]:
     """Server-sent events, as the records that Mastodon's WebSocket would send."""
     event, data = b"", bytearray()
     for line in lines:
-        field, _, value = line.rstrip(b"\r\n").partition(b":")
+        field, _, value = line.partition(b":")
         if field == b"event":
             event = value.strip()
         elif field == b"data" and len(data) <= MAX_RECORD_BYTES:

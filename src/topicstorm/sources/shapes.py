@@ -67,12 +67,12 @@ class _Plan(NamedTuple):
     name: str | None  # The platform's.
     platform: Reader | None
     page: str | None  # The key under which it holds other records.
-    paths: dict[str, list[str]]  # Its own fields.
+    paths: dict[str, str]  # Its own fields.
 
 
 def _plan(keys: tuple[str, ...], named: tuple[tuple[str, str], ...]) -> _Plan:
     present, paths = frozenset(keys), generic.paths_for(keys, dict(named))
-    has_text = "text" in paths and ("text" in dict(named) or is_usual("text", paths["text"][0]))
+    has_text = "text" in paths and ("text" in dict(named) or is_usual("text", paths["text"]))
     inner = [key for mark, key in _WRAPPERS.items() if mark in present and not has_text]
     inner += [key for key in PAGES if "text" not in present and not (has_text and key in _REPLIES)]
     page = next((key for key in inner if key in present), None)
@@ -91,7 +91,7 @@ def page_entries(record: bytes | bytearray | msgspec.Raw) -> list[msgspec.Raw] |
     with suppress(ValueError, RecursionError):
         fields = _decode_object(record)
         plan = _plan(tuple(fields), ())
-        if plan.page and not plan.platform and not (plan.paths and is_usual("text", plan.paths["text"][0])):
+        if plan.page and not plan.platform and not (plan.paths and is_usual("text", plan.paths["text"])):
             entries = _entries(fields, plan.page)
             if plan.page in ("chats", "list"):
                 return [inner for entry in entries for inner in page_entries(entry) or ()]
@@ -113,7 +113,7 @@ def describe(record: bytes, named: tuple[tuple[str, str], ...]) -> tuple[str | N
             return plan.name, {field: repr(key) for field, key in named}
         if plan.page and not plan.paths:
             return describe(bytes(_entries(fields, plan.page)[0]), named)
-        return None, {field: repr(".".join(path)) for field, path in plan.paths.items()}
+        return None, {field: repr(path) for field, path in plan.paths.items()}
     return None, {}
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from topicstorm.core.errors import UsageError
-from topicstorm.sources.batches import Draft
-from topicstorm.sources.layout import SAMPLE_ROWS, header_of
+from topicstorm.sources.batches import Draft, in_parts
+from topicstorm.sources.layout import SAMPLE_ROWS, Row, header_of
 from topicstorm.sources.limits import BATCH_RECORDS, MAX_WORKBOOK_BYTES
 from topicstorm.sources.options import ReadOptions
-from topicstorm.sources.tables import Rows, read_rows
+from topicstorm.sources.tables import read_rows
 
 _CELL_BYTES = 32  # In memory, even for an empty cell between two far corners.
 
@@ -38,12 +38,14 @@ def read_workbook(archive: ZipFile, file: IO[bytes], name: str, options: ReadOpt
         sheets = [sheet for sheet in loaded if sheet.height]
     except CalamineError as error:
         raise UsageError(f"{name} cannot be read as a workbook: {error}. Save it again.") from None
-    headed = [sheet for sheet in sheets if header_of(next(_rows(sheet, SAMPLE_ROWS))[0], options) is not None]
+    headed = [
+        sheet for sheet in sheets if header_of(list(islice(_rows(sheet), SAMPLE_ROWS)), options) is not None
+    ]
     chosen = headed or sorted(sheets, key=lambda sheet: -sheet.height)[:1]
     for sheet in chosen:
-        yield from read_rows(
-            _rows(sheet, BATCH_RECORDS), f"{name}:{sheet.name}" if chosen[1:] else name, options
-        )
+        numbers = (range(first, first + BATCH_RECORDS) for first in count(1, BATCH_RECORDS))
+        parts = zip(in_parts(_rows(sheet)), numbers, strict=False)
+        yield from read_rows(parts, f"{name}:{sheet.name}" if chosen[1:] else name, options)
 
 
 def _size_in_memory(archive: ZipFile) -> int:
@@ -67,15 +69,8 @@ def _size_in_memory(archive: ZipFile) -> int:
     return size
 
 
-def _rows(sheet: CalamineSheet, size: int) -> Iterator[Rows]:
-    remaining = iter(sheet.iter_rows())
-    for first in count(1, size):
-        rows = [
-            [cell if type(cell) is str else _spell(cell) for cell in row] for row in islice(remaining, size)
-        ]
-        yield rows, range(first, first + len(rows))
-        if len(rows) < size:
-            return
+def _rows(sheet: CalamineSheet) -> Iterator[Row]:
+    return ([cell if type(cell) is str else _spell(cell) for cell in row] for row in sheet.iter_rows())
 
 
 def _spell(cell: Any) -> str:

@@ -7,7 +7,7 @@ from operator import itemgetter
 import polars as pl
 
 from topicstorm.posts import READ
-from topicstorm.sources.batches import Draft
+from topicstorm.sources.batches import Draft, places
 from topicstorm.sources.fields import TIME_PARTS, plain_name, titled
 from topicstorm.sources.groups import group_fields
 from topicstorm.sources.layout import SAMPLE_ROWS, Layout, Row, find_layout
@@ -57,14 +57,8 @@ def _draft_rows(
         field: pl.Series(list(map(itemgetter(index), regular)), dtype=pl.String)
         for field, index in layout.columns.items()
     }
-    draft = draft_columns(
-        cells,
-        layout,
-        options,
-        origins,
-        lambda at: f"{name}:{numbers[at]}",
-        lambda at: delimiter.join(rows[at]),
-    )
+    place = places(f"{name}:", numbers)
+    draft = draft_columns(cells, layout, options, origins, place, lambda at: delimiter.join(rows[at]))
     draft.problems |= problems
     return draft
 

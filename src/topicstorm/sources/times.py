@@ -22,32 +22,12 @@ _LONGEST = 80
 _GUESSES = 3  # A column is nearly always spelled in one way, so a few values' spellings are tried on it all.
 
 # Hours east of UTC. CST and IST each name several zones, so they need --timezone.
-_ZONES = {"Z": 0, "UT": 0, "UTC": 0, "GMT": 0, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
-_ZONES |= {"PST": -8, "PDT": -7, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3, "MSK": 3, "JST": 9}
-_ZONES |= {
-    "KST": 9,
-    "AEST": 10,
-    "AEDT": 11,
-    "BRT": -3,
-    "BRST": -2,
-    "ART": -3,
-    "COT": -5,
-    "PET": -5,
-    "HST": -10,
-}
-_ZONES |= {
-    "WET": 0,
-    "WEST": 1,
-    "WAT": 1,
-    "SAST": 2,
-    "CAT": 2,
-    "EAT": 3,
-    "TRT": 3,
-    "PKT": 5,
-    "WIB": 7,
-    "SGT": 8,
-}
-_ZONES |= {"HKT": 8, "PHT": 8, "AWST": 8, "NZST": 12, "NZDT": 13, "AKST": -9, "AKDT": -8}
+_OFFSETS = (
+    "-10 HST, -9 AKST, -8 PST AKDT, -7 MST PDT, -6 MDT, -5 EST CDT COT PET, -4 EDT, -3 BRT ART, -2 BRST, "
+    "0 Z UT UTC GMT WET, 1 BST CET WEST WAT, 2 CEST EET SAST CAT, 3 EEST MSK EAT TRT, 5 PKT, 7 WIB, "
+    "8 SGT HKT PHT AWST, 9 JST KST, 10 AEST, 11 AEDT, 12 NZST, 13 NZDT"
+)
+_ZONES = {name: int(hours) for hours, *names in map(str.split, _OFFSETS.split(",")) for name in names}
 _LOCAL = re.compile(r"(.*\d:\d\d(?:\.\d+)?(?: ?[APap][Mm])?)(?: ([^\d+-]+))?")  # And its zone's name.
 _TIME_OF_DAY = re.compile(r"\d\d?:\d\d|\d{1,4}$")
 _OFFSET = re.compile(r"(?:UTC|GMT)?([-+]?)(0?\d|1[0-4])(?::?(00|30|45))?")

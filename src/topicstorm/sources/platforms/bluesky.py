@@ -50,6 +50,9 @@ class _Event(_Commit):
     account: _Account | None = None
     payload: "_Event | None" = None
 
+    def microseconds(self) -> int | None:
+        return round(self.time.timestamp() * 1_000_000) if self.time else self.time_us
+
 
 class _Author(Struct, gc=False):
     did: str
@@ -78,16 +81,14 @@ def reader_for(keys: Set[str]) -> Callable[[bytes], list[Item]] | None:
     return (lambda record: _from_view(_decode_view(record))) if {"uri", "author", "record"} <= keys else None
 
 
-def decode_event(record: bytes) -> _Event:
-    event = _decode_event(record)
-    event = event.payload or event
-    if event.time_us is None and event.time:
-        event.time_us = round(event.time.timestamp() * 1_000_000)
-    return event
+def time_of_event(record: bytes) -> int | None:
+    """In microseconds, if the record is Jetstream's."""
+    event = (outer := _decode_event(record)).payload or outer
+    return event.microseconds() if event.did else None
 
 
 def _read_event(record: bytes) -> list[Item]:
-    event = decode_event(record)
+    event = (outer := _decode_event(record)).payload or outer
     if event.account and event.account.status in ("deleted", "takendown"):
         return [Notice([f"{ACCOUNT}{event.did}"])]
     commit = event.commit or event
@@ -96,14 +97,14 @@ def _read_event(record: bytes) -> list[Item]:
     uri = f"at://{event.did}/{POSTS}/{commit.rkey}"
     if commit.operation == "delete":
         return [Notice([uri])]
-    post = _post(uri, event.did, _decode_record(commit.record))
+    post, seen = _post(uri, event.did, _decode_record(commit.record)), event.microseconds()
     # The author's own device writes createdAt, and may write anything.
     try:
         trusted = datetime.fromisoformat(str(post.created_at)).timestamp() - _CLOCK_ERROR_SECONDS
-        if not 0 < trusted * 1_000_000 < (event.time_us or float("inf")):
-            post.created_at = event.time_us
+        if not 0 < trusted * 1_000_000 < (seen or float("inf")):
+            post.created_at = seen
     except (ValueError, OverflowError):
-        post.created_at = event.time_us
+        post.created_at = seen
     return [post]
 
 

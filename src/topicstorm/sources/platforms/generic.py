@@ -15,23 +15,22 @@ _INNER_KEYS: tuple[str, ...] = ("screen_name", "username", "acct", "handle", "un
 _INNER_KEYS += ("$date", "$oid", "$numberLong")
 
 
-def paths_for(keys: Sequence[str], named: dict[str, str]) -> dict[str, list[str]]:
+def paths_for(keys: Sequence[str], named: dict[str, str]) -> dict[str, str]:
     """Where each field is. A named key may be a path, such as user.name."""
-    nested = {field: key for field, key in named.items() if key not in keys and key.split(".")[0] in keys}
-    paths = {field: [keys[index]] for field, index in find_fields(keys, named).items()}
-    paths |= {field: key.split(".") for field, key in nested.items() if key != NONE}
+    paths = {field: keys[index] for field, index in find_fields(keys, named).items()}
+    paths |= {field: key for field, key in named.items() if key != NONE and key.split(".")[0] in keys}
     return paths | ({"text": paths.pop("title")} if "title" in paths and "text" not in paths else {})
 
 
-def reader_for(paths: dict[str, list[str]]) -> Callable[[bytes], list[Item]]:
+def reader_for(paths: dict[str, str]) -> Callable[[bytes], list[Item]]:
     def read(record: bytes) -> list[Item]:
         value = decode(record)
-        get = {field: _follow(value, path) for field, path in paths.items()}.get
+        get = {field: follow(value, path) for field, path in paths.items()}.get
         text, time, lang = get("text"), get("time"), get("lang")
         if "title" in paths and isinstance(title := get("title"), str) and isinstance(text, str | None):
             text = titled(title, text)
         if not isinstance(text, str):
-            raise ValueError(f"it is not a post: its {paths['text'][-1]!r} is not text. Put it in quotes.")
+            raise ValueError(f"it is not a post: its {paths['text']!r} is not text. Put it in quotes.")
         if "year" in paths:
             time = time_from_parts(time, *map(get, TIME_PARTS))
         if isinstance(time, str) and ("clock" in paths or "zone" in paths):
@@ -42,9 +41,18 @@ def reader_for(paths: dict[str, list[str]]) -> Callable[[bytes], list[Item]]:
     return read
 
 
-def _follow(value: Any, path: list[str]) -> Scalar:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
+def follow(value: Any, path: str) -> Scalar:
+    """The value at a key, or at a path such as user.name or tags[0]."""
+    if isinstance(value, dict) and path in value:
+        return scalar(value[path])
+    for step in path.replace("[", ".").replace("]", "").split("."):
+        if isinstance(value, list) and step.isdecimal() and len(step) < 9:
+            value = value[int(step)] if int(step) < len(value) else None
+        elif isinstance(value, dict):
+            alike = (found for key, found in value.items() if key.casefold() == step.casefold())
+            value = value[step] if step in value else next(alike, None)
+        else:
+            return None
     return scalar(value)
 
 

@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 
 import polars as pl
 
-from topicstorm.sources.batches import Draft
+from topicstorm.sources.batches import Draft, in_parts, places
 from topicstorm.sources.layout import Layout
-from topicstorm.sources.limits import BATCH_RECORDS, MAX_TEXT_LENGTH
+from topicstorm.sources.limits import MAX_TEXT_LENGTH
 from topicstorm.sources.options import ReadOptions
 from topicstorm.sources.tables import draft_columns
 
@@ -28,9 +28,14 @@ def is_chat(lines: list[str]) -> bool:
 
 
 def read_chat(parts: Iterable[list[str]], name: str, options: ReadOptions) -> Iterator[Draft]:
-    messages = _messages(chain.from_iterable(parts))
-    while found := list(islice(messages, BATCH_RECORDS)):
-        yield _draft(found, name, options)
+    for found in in_parts(_messages(chain.from_iterable(parts))):
+        numbers, messages = zip(*found, strict=True)
+        rows = {position: row for position, row in enumerate(map(_row, messages)) if row}
+        cells = pl.DataFrame(list(rows.values()), dict.fromkeys(_LAYOUT.columns, pl.String), orient="row")
+        place = places(f"{name}:", numbers)
+        draft = draft_columns(cells.to_dict(), _LAYOUT, options, list(rows), place, messages.__getitem__)
+        draft.skipped = len(messages) - len(rows)
+        yield draft
 
 
 def _messages(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
@@ -44,28 +49,10 @@ def _messages(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     yield first, message
 
 
-def _draft(messages: list[tuple[int, str]], name: str, options: ReadOptions) -> Draft:
-    rows = {}
-    for position, (_, message) in enumerate(messages):
-        if (start := _START.match(message)) and start[4]:
-            text = _EDITED.sub("", message[start.end() :].rstrip()).replace("\r\n", "\n")
-            if not _NOTICE.fullmatch(text):
-                half = f" {start[3].upper()}M" if start[3] else ""
-                rows[position] = (
-                    f"{start[1]} {start[2]}{half}",
-                    start[4].strip("~\u202a\u202c\u202f "),
-                    text,
-                )
-    cells = pl.DataFrame(
-        list(rows.values()), dict.fromkeys(_LAYOUT.columns, pl.String), orient="row"
-    ).to_dict()
-    draft = draft_columns(
-        cells,
-        _LAYOUT,
-        options,
-        list(rows),
-        lambda at: f"{name}:{messages[at][0]}",
-        lambda at: messages[at][1],
-    )
-    draft.skipped = len(messages) - len(rows)
-    return draft
+def _row(message: str) -> tuple[str, str, str] | None:
+    """Its time, sender and text. None for a notice."""
+    if not (start := _START.match(message)) or not start[4]:
+        return None
+    text = _EDITED.sub("", message[start.end() :].rstrip()).replace("\r\n", "\n")
+    time = f"{start[1]} {start[2]}" + (f" {start[3].upper()}M" if start[3] else "")
+    return None if _NOTICE.fullmatch(text) else (time, start[4].strip("~\u202a\u202c\u202f "), text)
