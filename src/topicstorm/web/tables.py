@@ -3,12 +3,14 @@
 import codecs
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import polars as pl
 from msgspec.structs import asdict
 
 from topicstorm.core.errors import UsageError
@@ -35,8 +37,8 @@ COLUMNS = {
 }
 _WITH_GROUPS = ("windows", "topics", "posts")  # These end with a column for each of the task's `by`.
 _NAMED_LISTS = {"topics": "topic_names", "from": "from_names", "to": "to_names"}
-_FORMULA_STARTS = tuple("=+-@＝＋－＠")
-_EXACT_DIGITS = 15  # A spreadsheet rounds a longer number, and so a post's id.
+# A formula, or a number such as a post's id that a spreadsheet would round.
+_NOT_KEPT_AS_TEXT = re.compile(r"^[\s\x1c-\x1f]*[-=+@＝＋－＠]|^[\t\r]|^\d{16,}$")
 
 
 def write_tables(results: Results, folder: Path) -> None:
@@ -61,9 +63,12 @@ def render_table(results: Results, table: str) -> Iterator[bytes]:
     """Its parts in order, so that a million posts are never in memory at once."""
     results = as_steered(results)
     task = results.summary().task
-    rows = _posts(results.snapshot(), task) if table == "posts" else _of_windows(results, task, table)
     columns = COLUMNS[table].split() + [f"by_{column}" for column in task.by if table in _WITH_GROUPS]
     yield _header(columns)
+    if table == "posts":
+        yield from _post_lines(results.snapshot(), task, columns)
+        return
+    rows = _of_windows(results, task, table)
     while some := list(islice(rows, 5000)):
         yield _lines([_cell(row[column]) for column in columns] for row in some)
 
@@ -87,11 +92,7 @@ def _cell(value: object) -> object:
         return value.isoformat().replace("+00:00", "Z")
     if isinstance(value, float):
         return round(value, 4)
-    if isinstance(value, str):
-        is_formula = value.lstrip().startswith(_FORMULA_STARTS) or value.startswith(("\t", "\r"))
-        if is_formula or (len(value) > _EXACT_DIGITS and value.isdigit()):
-            return f"'{value}"
-    return value
+    return f"'{value}" if isinstance(value, str) and _NOT_KEPT_AS_TEXT.match(value) else value
 
 
 def _of_windows(results: Results, task: Task, table: str) -> Iterator[dict[str, Any]]:
@@ -143,16 +144,38 @@ def _names(window: Window) -> dict[str | None, str]:
     return names | {topic.topic: topic.name for topic in window.topics}
 
 
-def _posts(results: Results, task: Task) -> Iterator[dict[str, Any]]:
+def _post_lines(results: Results, task: Task, columns: list[str]) -> Iterator[bytes]:
+    """Written as `_cell` and `_lines` would, a column at a time."""
     names = {window.start: _names(window) for window in results.windows()}
     groups = [values.name.prefix("by_") for values in group_columns(task.by)]
-    zone = task.zone
-    for posts in chain(map(results.posts, names), results.unmined_posts()):
-        for post in posts.with_columns(groups).iter_rows(named=True):
-            known = names.get(post["window"], {})
-            yield post | {
-                "window": datetime.fromtimestamp(post["window"], zone),
-                "created_at": datetime.fromtimestamp(post["time"] / 1000, zone),
-                "topic_name": known.get(post["topic"]),
-                "theme_name": known.get(post["theme"]),
-            }
+    text = pl.col(pl.String).fill_null("")
+    for posts in filter(len, chain(map(results.posts, names), results.unmined_posts())):
+        known = names.get(posts["window"][0], {})
+        cells = posts.lazy().with_columns(
+            *groups,
+            pl.col(pl.Float32, pl.Float64).cast(pl.Float64).round(4),
+            pl.col("hashtags").list.join(", "),
+            pl.col("topic", "theme")
+            .replace_strict(known, default=None, return_dtype=pl.String)
+            .name.suffix("_name"),
+            window=_iso(pl.col("window") * 1000, task),
+            created_at=_iso(pl.col("time"), task),
+        )
+        guarded = cells.select(columns).with_columns(
+            pl.when(text.str.contains(_NOT_KEPT_AS_TEXT.pattern))
+            .then(text.str.replace("^", "'"))
+            .otherwise(text)
+        )
+        yield (
+            guarded.collect()
+            .write_csv(
+                include_header=False, quote_style="non_numeric", line_terminator="\r\n", null_value='""'
+            )
+            .encode()
+        )
+
+
+def _iso(milliseconds: pl.Expr, task: Task) -> pl.Expr:
+    local = milliseconds.cast(pl.Datetime("ms", "UTC")).dt.convert_time_zone(task.window_zone or "UTC")
+    written = local.dt.to_string("%FT%T%.6f%:z")
+    return written.str.replace(".000000", "", literal=True).str.replace("+00:00", "Z", literal=True)
