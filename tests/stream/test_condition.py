@@ -3,8 +3,8 @@
 import json
 import socket
 import time
+from types import SimpleNamespace
 
-import polars as pl
 import pytest
 from kafka.errors import KafkaTimeoutError
 
@@ -156,20 +156,18 @@ def test_a_scrape_does_not_wait_for_a_silent_kafka(rig, deployment, monkeypatch)
 
 
 def test_a_producer_hears_of_windows_that_another_closes_while_it_sends(rig, deployment, monkeypatch):
-    def send(part):
-        counter.count(parse_records(part, str).posts.with_columns(pl.col("time").cast(pl.Int64)))
-        rig.produce(part)
-
     monkeypatch.setattr(producing, "LOOK_SECONDS", 0)
-    warned, ours = [], records(1, 300)
+    monkeypatch.setattr(producing, "STRETCH_POSTS", 100)
+    warned, ours = [], parse_records(records(1, 300), str).posts
     counter, other = (producing.LateCounter(deployment, warned.append) for _ in range(2))
-    send(ours[:100])
+    stretches = producing.send_posts(SimpleNamespace(send=rig.produce), [ours], late=counter)
+    next(stretches)
     rig.produce(records(2, 200, start=START + HOUR, seed=1))
     rig.finish()
     assert not warned
-    send(ours[100:200])
+    next(stretches)
     assert warned == [rig.name]
-    send(ours[200:])
+    next(stretches)
     assert receipt(rig.finish())["late"] == 200
     assert (warned, counter.totals(), other.totals()) == (
         [rig.name],

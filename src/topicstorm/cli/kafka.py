@@ -95,7 +95,7 @@ def produce(
         is_pipe = live or (files == ["-"] and not ordered.timed)
         identified = (without_places(posts, files[0]) for posts in parts) if is_pipe else parts
         tagged = (posts.with_columns(pl.col("tag").fill_null(pl.lit(tag))) for posts in identified)
-        for posts in send_posts(broker, map(late.count, tagged), rate, columns):
+        for posts in send_posts(broker, tagged, rate, columns, late):
             counts["sent"] += len(posts)
             progress("Sending", counts["sent"], total)
         send_deletions()

@@ -28,7 +28,11 @@ UNREACHABLE_SECONDS = 300  # Each try may hold up the posts for a timeout.
 
 
 def send_posts(
-    broker: Broker, parts: Iterable[Posts], rate: float | None = None, by: Sequence[str] = ()
+    broker: Broker,
+    parts: Iterable[Posts],
+    rate: float | None = None,
+    by: Sequence[str] = (),
+    late: "LateCounter | None" = None,
 ) -> Iterator[Posts]:
     """Yield each stretch once Kafka has acknowledged it. `rate` is in posts a second."""
     size = STRETCH_POSTS if rate is None else min(max(round(rate / STRETCHES_A_SECOND), 1), STRETCH_POSTS)
@@ -39,6 +43,8 @@ def send_posts(
             if rate is not None:
                 time.sleep(max(due - time.monotonic(), 0))
                 due = max(due, time.monotonic() - 1) + len(posts) / rate  # It catches up by a second at most.
+            if late:
+                late.count(posts)
             broker.send(records)
             yield posts
 
@@ -71,11 +77,8 @@ class LateCounter:
     """
 
     def __init__(self, deployment: Deployment, warn: Callable[[str], None]) -> None:
-        self._topology, self._client, self._warn = (
-            deployment.topology_name,
-            cache(deployment.open_redis),
-            warn,
-        )
+        self._topology, self._warn = deployment.topology_name, warn
+        self._client = cache(deployment.open_redis)
         self._ours = Counter[str]()
         self._closed: dict[str, _Closed] = {}
         self._receipts: dict[str, tuple[int, int]] = {}  # Each task's late posts, at the first look and last.
@@ -83,8 +86,8 @@ class LateCounter:
         self._look_at, self._is_reachable = 0.0, True
         self._look()
 
-    def count(self, posts: Posts) -> Posts:
-        """Call it before they are sent. It returns them as they are."""
+    def count(self, posts: Posts) -> None:
+        """Call it just before they are sent."""
         if time.monotonic() > self._look_at:
             self._look()
         for name, (task, until, seen) in self._closed.items():
@@ -95,7 +98,6 @@ class LateCounter:
             if self._ours[name] and name not in self._warned:
                 self._warned.add(name)
                 self._warn(name)
-        return posts
 
     def totals(self) -> dict[str, tuple[int, int]]:
         """By task: our late posts, and all that it counted late meanwhile. Some turn late on their way."""
@@ -111,12 +113,11 @@ class LateCounter:
                 if record.state == "running":
                     late = ledger.results.summary().late
                     self._receipts[name] = self._receipts.get(name, (late,))[0], late
-                    if (until := ledger.closed_until()) is not None:
-                        known, now = (
-                            self._closed.get(name),
-                            _Closed(record.task, until, cache(partial(read_seen, ledger))),
-                        )
-                        closed[name] = known if known and known.until == until else now
+                    until, known = ledger.closed_until(), self._closed.get(name)
+                    if known and known.until == until:
+                        closed[name] = known
+                    elif until is not None:
+                        closed[name] = _Closed(record.task, until, cache(partial(read_seen, ledger)))
             self._is_reachable = True
         self._closed = closed
         self._look_at = time.monotonic() + (LOOK_SECONDS if self._is_reachable else UNREACHABLE_SECONDS)
