@@ -68,4 +68,5 @@ def test_a_failing_task_shows_its_stack_trace(page, site):
     page.goto(f"{site.url}/#/failing/health")
     card(page, "Errors").locator("summary").first.click()
     expect(card(page, "Errors").locator("pre").first).to_contain_text("Traceback")
+    expect(page.locator("#banner")).to_contain_text("This task is failing. The clean step fails")
     assert site.api.delete("tasks/failing?confirm=failing").status_code == 204
