@@ -2,8 +2,8 @@
 
     python benchmarks/backfill.py FILE [--window 1h] [--workers 2]
 
-The topology is started and has the file in Kafka beforehand. It is timed from its task's creation to its last
-window's topics, and one process from reading the file to its written folder.
+The topology is started, and has the file in Kafka beforehand. It is timed from its task's creation to its
+last window's topics, and one process from reading the file to its written folder.
 """
 
 import argparse
@@ -11,25 +11,28 @@ import tempfile
 import time
 from pathlib import Path
 
-import polars as pl
-
-import topicstorm
 from topicstorm.core.process import use_one_thread
-from topicstorm.ops.bench.trials import running, scratch_topic
-from topicstorm.ops.environments import find_deployment
-from topicstorm.posts import Posts
-from topicstorm.settings import Task
-from topicstorm.sources.files import read_files
-from topicstorm.sources.kafka import PARTITIONS
-from topicstorm.store.tasks import Tasks
-from topicstorm.storm.topology import build_topology
-from topicstorm.stream.condition import wait_for_workers
-from topicstorm.stream.health import Waiter
-from topicstorm.stream.ledger import Ledger
+
+use_one_thread()
+
+import polars as pl  # noqa: E402
+
+import topicstorm  # noqa: E402
+from topicstorm.ops.bench.trials import running, scratch_topic  # noqa: E402
+from topicstorm.ops.environments import find_deployment  # noqa: E402
+from topicstorm.posts import Posts  # noqa: E402
+from topicstorm.settings import Task  # noqa: E402
+from topicstorm.sources.files import read_files  # noqa: E402
+from topicstorm.sources.kafka import PARTITIONS  # noqa: E402
+from topicstorm.store.tasks import Tasks  # noqa: E402
+from topicstorm.storm.topology import build_topology  # noqa: E402
+from topicstorm.stream.condition import wait_for_workers  # noqa: E402
+from topicstorm.stream.health import Waiter  # noqa: E402
+from topicstorm.stream.ledger import Ledger  # noqa: E402
 
 
 def time_storm(posts: Posts, task: Task, workers: int) -> tuple[float, dict[str, float]]:
-    """The seconds that it took, and each stage's CPU seconds."""
+    """The seconds that it took, and each stage's CPU seconds, its start included."""
     with scratch_topic(find_deployment(), posts, PARTITIONS) as broker:
         name, client = broker.deployment.topology_name, broker.deployment.open_redis()
         with running(broker.deployment, build_topology(workers), workers):
@@ -52,7 +55,6 @@ def main() -> None:
     parser.add_argument("--window", default="1h")
     parser.add_argument("--workers", type=int, default=2)
     options = parser.parse_args()
-    use_one_thread()
     with tempfile.TemporaryDirectory() as folder:
         started, cpu = time.monotonic(), time.process_time()
         results = topicstorm.run(options.file, window=options.window, out=folder, progress=False)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 from msgspec import json
@@ -47,8 +48,8 @@ class MinedWindows:
     def attempts(self) -> list[Attempt]:
         """Those that await their report, earliest first."""
         starts = list(map(int, self._client.lrange(self._keys.mined, 0, -1)))
-        numbers = [("HGET", self._keys.model(start), "attempt") for start in starts]
-        return list(map(Attempt, starts, retention.queue(self._client.pipeline(), numbers).execute()))
+        numbers = self._ask([("HGET", self._keys.model(start), "attempt") for start in starts])
+        return list(map(Attempt, starts, numbers))
 
     def read(self, attempt: Attempt) -> tuple[MinedWindow, set[int]]:
         """What mining gave, and the slices that are assigned."""
@@ -68,8 +69,8 @@ class MinedWindows:
         ]
 
         def prepare() -> Commands:
-            pipe = self._client.pipeline().exists(keys.model(start)).hget(keys.model(start), "attempt")
-            if pipe.execute() != [1, attempt.number]:
+            model = keys.model(start)
+            if self._ask([("EXISTS", model), ("HGET", model, "attempt")]) != [1, attempt.number]:
                 raise Overtaken
             return commands
 
@@ -158,9 +159,11 @@ class MinedWindows:
         return commands
 
     def _sizes(self, key: str, fields: Iterable[int]) -> list[int]:
-        return list(
-            retention.queue(self._client.pipeline(), [("HSTRLEN", key, at) for at in fields]).execute()
-        )
+        return self._ask([("HSTRLEN", key, at) for at in fields])
+
+    def _ask(self, commands: Commands) -> list[Any]:
+        """In one round trip, and not at one moment."""
+        return list(retention.queue(self._client.pipeline(transaction=False), commands).execute())
 
     def _attempt(self, start: int) -> Attempt:
         return Attempt(start, self._client.hget(self._keys.model(start), "attempt"))
