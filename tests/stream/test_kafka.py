@@ -242,3 +242,16 @@ def test_the_retry_of_a_503_that_delivered_counts_once(client, broker, body, mon
     receiver.close()
     counted = receipt(KafkaRig(client, broker, window_seconds=60).drain())
     assert (counted["used"], counted["duplicate"]) == (2 * len(posts), 2 * len(posts))
+
+
+def test_a_quiet_partition_s_post_goes_at_once_and_the_next_waits_for_more(client, broker, monkeypatch):
+    def send(record):
+        broker.wait_for([broker.producer.send(broker.topic, record, partition=0)])
+
+    monkeypatch.setattr(reading, "LINGER_SECONDS", 3600)
+    rig = KafkaRig(client, broker)
+    send(POSTS[0])
+    eventually(rig.pump)
+    send(POSTS[1])
+    eventually(lambda: rig.poll() or rig.reader._lanes[0].waiting)
+    assert not rig.poll() and rig.reader._lanes[0].waiting

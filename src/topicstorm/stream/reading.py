@@ -37,7 +37,7 @@ class _Lane:
     attempt: int = field(default_factory=lambda: next(_attempts))
     waiting: list[Any] = field(default_factory=list)
     waiting_bytes: int = 0
-    cut_at: float = 0
+    cut_at: float = float("-inf")
     in_flight: int = 0
     held: bool = False
     skip_to: int | None = None
