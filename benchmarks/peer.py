@@ -1,4 +1,4 @@
-"""What the two peers share: the command line, reading, windows, linking topics, and the result files.
+"""What the peers share: the command line, reading, windows, linking topics, and the result files.
 
 A peer takes JSON Lines with `id`, `text` and an ISO `created_at`, and writes posts, topics and events as
 topicstorm does, so that one scorer can judge them all.

@@ -1,4 +1,4 @@
-"""Run topicstorm and its two peers on one file, as whole processes, and compare CPU time and peak memory.
+"""Run topicstorm and its peers on one file, as whole processes, and compare CPU time and peak memory.
 
     python benchmarks/speed.py posts.jsonl --window 1m --topics 20
 
@@ -19,9 +19,10 @@ HERE = Path(__file__).parent
 PROGRAMS = {
     "topicstorm": [str(Path(sys.executable).with_name("topicstorm"))],
     "tuned": [sys.executable, str(HERE / "tuned.py")],
+    "bertopic": [sys.executable, str(HERE / "bertopic_peer.py")],
     "stock": [sys.executable, str(HERE / "stock.py")],
 }
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS"), "1")
 _RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 
@@ -51,7 +52,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("file", help="JSON Lines with id, created_at and text")
     parser.add_argument("--repeat", type=int, default=1, help="rounds; each figure is their median")
-    parser.add_argument("--peers", nargs="*", choices=["tuned", "stock"], default=["tuned", "stock"])
+    parser.add_argument("--peers", nargs="*", choices=[*PROGRAMS][1:], default=["tuned", "stock"])
     parser.add_argument("--window", default="15m")
     arguments, options = parser.parse_known_args()
     options += ["--window", arguments.window]
