@@ -22,7 +22,9 @@ PROGRAMS = {
     "bertopic": [sys.executable, str(HERE / "bertopic_peer.py")],
     "stock": [sys.executable, str(HERE / "stock.py")],
 }
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS", "NUMBA_NUM_THREADS"), "1"
+)
 _RSS_BYTES = 1 if sys.platform == "darwin" else 1024
 
 

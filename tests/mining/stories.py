@@ -97,7 +97,9 @@ def mine(windows, *, stored=False, **settings):
                 unpack_state(pack_state(x), type(x)) for x in (mining, reporting, model)
             )
         tallied, start = tally(model, posts), number * task.window_seconds
-        reporting, window, ids = report_window(task, reporting, start, model, sample, tallied, is_last=False)
+        reporting, window, ids = report_window(
+            task, reporting, start, model, sample, tallied, provisional=False
+        )
         assigned = np.array([*ids, None])[tallied["assignment"].to_numpy()].tolist()
         results.append(Mined(window, assigned, model, mining.stories))
     return results

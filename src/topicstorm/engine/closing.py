@@ -1,4 +1,4 @@
-"""Closing a window: when it is due, its report, and the answers that its posts get.
+"""Closing a window: when it is due, and the answers that its posts get.
 
 A window that closes before any post has passed its end is provisional. It is still open, with a report that
 a later one replaces, and the state that its mining gives is thrown away.
@@ -12,12 +12,10 @@ import polars as pl
 from msgspec.structs import replace
 
 from topicstorm.engine.steering import Action, edits_of
-from topicstorm.mining.model import TopicModel
 from topicstorm.posts import ANSWERS, UNANSWERED, Posts, with_groups
 from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.windows.clock import ended_windows
-from topicstorm.windows.report import ReportState, report_window
 
 PAUSE_MS = 10_000  # With everything read and no post for this long, the input has paused.
 _NO_ANSWERS = ANSWERS.to_frame()
@@ -46,24 +44,6 @@ def windows_due(
     if ended and ended[-1] == max(open_windows):
         return Due(ended[:-1], ended[-1])
     return Due([] if ended == [provisional] else ended, None)
-
-
-def report(
-    task: Task,
-    state: ReportState,
-    start: int,
-    model: TopicModel | None,
-    sample: Posts,
-    tallied: Posts,
-    *,
-    provisional: bool,
-    total: int | None = None,
-) -> tuple[ReportState, Window, list[str]]:
-    """The next state, the window, and the permanent id of each of the model's topics."""
-    state, window, ids = report_window(
-        task, state, start, model, sample, tallied, is_last=provisional, total=total
-    )
-    return state, replace(window, partial=provisional), ids
 
 
 def answers(ids: list[str], themes: Mapping[str, str], tallied: Posts) -> Posts:

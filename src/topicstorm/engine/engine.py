@@ -1,6 +1,8 @@
 """One task's stages, chained for a runner that holds them all in one process."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import Executor, Future
+from contextvars import copy_context
 from dataclasses import dataclass
 
 import polars as pl
@@ -10,15 +12,15 @@ from topicstorm.classify.classifier import Classifier, ClassifierState, Lesson
 from topicstorm.classify.seeds import mark_seeds
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.engine.admission import Admission, SeenPosts, admit, clean_posts, keys_of, teach_correction
-from topicstorm.engine.closing import report, with_answers
+from topicstorm.engine.closing import with_answers
 from topicstorm.engine.late import KeptModel
 from topicstorm.engine.steering import Action, corrections_due, steered
-from topicstorm.mining.window import MiningState, mine_window
+from topicstorm.mining.window import Mined, MiningState, mine_window
 from topicstorm.posts import Posts
 from topicstorm.results import Window
 from topicstorm.settings import Task
 from topicstorm.spans import window_end
-from topicstorm.windows.report import ReportState, tally
+from topicstorm.windows.report import ReportState, report_window, tally
 
 MAX_LESSONS = 100  # A snapshot holds the classifier's state and up to this many lessons after it.
 
@@ -68,6 +70,7 @@ class Engine:
         self._saved_lessons = head.lessons
         # None once the classifier must be saved whole.
         self._new_lessons: list[Lesson] | None = [] if snapshot else None
+        self._ahead: dict[int, Future[Mined]] = {}
 
     @property
     def closed_until(self) -> int | None:
@@ -85,6 +88,13 @@ class Engine:
             if self._saved_lessons + len(self._new_lessons) > MAX_LESSONS:
                 self._new_lessons = None
         return admission
+
+    def mine_ahead(self, start: int, sample: Posts, miner: Executor) -> None:
+        """Start on the earliest open window that is not yet mined. It must get no more posts."""
+        task, state, earlier = self.task, self._past.mining, next(reversed(self._ahead.values()), None)
+        self._ahead[start] = miner.submit(
+            copy_context().run, lambda: mine_window(task, earlier.result()[0] if earlier else state, sample)
+        )
 
     def close(self, start: int, sample: Posts, parts: Iterable[Posts]) -> ClosedWindow:
         """Close the earliest open window for good."""
@@ -125,9 +135,10 @@ class Engine:
     def _close(
         self, past: _Past, start: int, sample: Posts, parts: Iterable[Posts], *, provisional: bool
     ) -> tuple[_Past, ClosedWindow]:
-        mining, model = mine_window(self.task, past.mining, sample)
+        ahead = self._ahead.pop(start, None)
+        mining, model = ahead.result() if ahead else mine_window(self.task, past.mining, sample)
         tallied = pl.concat(tally(model, part) for part in parts)
-        reporting, window, ids = report(
+        reporting, window, ids = report_window(
             self.task, past.reporting, start, model, sample, tallied, provisional=provisional
         )
         kept = None if model is None else KeptModel(model, ids, window.topic_themes)

@@ -1,6 +1,7 @@
 """The engine at work in one process: it holds the open windows, and writes what the engine gives."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
 from datetime import UTC, datetime
 from itertools import islice
 
@@ -110,6 +111,13 @@ class Pipeline:
             with self._previewing.working():
                 closed += self.preview()
         return closed
+
+    def mine_ahead(self, starts: list[int], miner: Executor) -> None:
+        """These windows will get no more posts, so they can be mined while other work goes on."""
+        if starts:
+            self._apply_edits()
+        for start in starts:
+            self.engine.mine_ahead(start, self._waiting.sample(start), miner)
 
     def close(self, starts: list[int]) -> list[Window]:
         """For good."""

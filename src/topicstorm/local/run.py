@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -100,17 +101,7 @@ class Run:
             self._position.tail = posts.tail
             self._start(self.summary.origin)
             self._pipeline.delete(deletions + as_marks(posts.edits if self._resumed else ()))
-            done = 0
-            for part in in_batches(posts, BATCH_BYTES):
-                if len(selected := self._add(part)):
-                    latest = window_start(self.summary.task, selected["time"][-1])
-                    self._pipeline.close([start for start in self._pipeline.open_windows() if start < latest])
-                done += len(part)
-                self._progress("Mining", done, posts.count)
-                if self._saving.is_due() and not self._resumed:
-                    with self._saving.working():
-                        self._keep_up()
-                        self._show_summary()
+            self._feed(posts)
             self.summary.add(Receipt(read=posts.replaced, skipped=posts.replaced))
         self.finish("completed")
         return self.summary
@@ -184,6 +175,28 @@ class Run:
             writer.sweep()
         self._show_summary()
         return closed
+
+    def _feed(self, posts: SortedPosts) -> None:
+        """A second thread mines the windows that a batch completes, while this one takes in the next."""
+        pipeline, miner, done = self._pipeline, ThreadPoolExecutor(1), 0
+        mined: list[int] = []
+        try:
+            for part in in_batches(posts, BATCH_BYTES):
+                if len(selected := self._add(part)):
+                    latest = window_start(self.summary.task, selected["time"][-1])
+                    complete = [start for start in pipeline.open_windows()[len(mined) :] if start < latest]
+                    pipeline.mine_ahead(complete, miner)
+                    pipeline.close(mined)
+                    mined = complete
+                done += len(part)
+                self._progress("Mining", done, posts.count)
+                if self._saving.is_due() and not self._resumed:
+                    with self._saving.working():
+                        self._keep_up()
+                        self._show_summary()
+            pipeline.close(mined)
+        finally:
+            miner.shutdown(cancel_futures=True)
 
     def _check_times(self, batch: Batch) -> None:
         """Posts with times and posts without cannot share results, in turn any more than in one run."""

@@ -33,13 +33,16 @@ class MiningState(Struct, frozen=True):
     live: int = 0  # of which so many are the last window's.
 
 
+Mined = tuple[MiningState, TopicModel | None]
+
+
 def draw_sample(posts: Posts) -> Posts:
     """The earliest post of each of the lowest fingerprints. Parts' samples combine into the whole's."""
     order = posts.select(pl.arg_sort_by("fingerprint", "time", "id")).to_series().to_numpy()
     return posts[order[first_of_runs(posts["fingerprint"].to_numpy()[order])][:SAMPLE_SIZE]]
 
 
-def mine_window(task: Task, state: MiningState, sample: Posts) -> tuple[MiningState, TopicModel | None]:
+def mine_window(task: Task, state: MiningState, sample: Posts) -> Mined:
     """The next state and the window's topics, or None where it has too few texts to tell."""
     if (scene := set_scene(task, state.pool, state.stories, sample)) is None:
         return state, None

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from topicstorm.alerts.webhook import Courier
 from topicstorm.core.codec import pack_state, unpack_state
 from topicstorm.engine.admission import by_window
-from topicstorm.engine.closing import report
 from topicstorm.engine.late import KeptModel, answer_late
 from topicstorm.posts import Posts
 from topicstorm.stream.ledger import Ledger, View
@@ -14,7 +13,7 @@ from topicstorm.stream.ledger.mined import AssignedWindow, MinedWindows
 from topicstorm.stream.ledger.outbox import RedisOutbox
 from topicstorm.stream.ledger.upkeep import Upkeep
 from topicstorm.stream.turns import for_one_turn
-from topicstorm.windows.report import ReportState
+from topicstorm.windows.report import ReportState, report_window
 
 EXPIRE_SECONDS = 2
 SWEEP_SECONDS = 300
@@ -69,7 +68,7 @@ class Reporter:
         start, mined, stored = assigned.attempt.start, assigned.mined, assigned.report_state
         # The last window of a task that has ended is closed for good, and yet no post has passed its end.
         is_last = view.record.state != "running" and start == max(self._ledger.pending(), default=start)
-        state, window, ids = report(
+        state, window, ids = report_window(
             view.task.replace(muted=mined.muted),
             unpack_state(stored, ReportState) if stored else ReportState(),
             start,

@@ -63,13 +63,13 @@ def report_window(
     sample: Posts,
     tallied: Posts,
     *,
-    is_last: bool,
+    provisional: bool,
     total: int | None = None,
 ) -> tuple[ReportState, Window, list[str]]:
     """The next state, the window, and the permanent id of each of the model's topics.
 
     `tallied` is the `tally` of the window's posts, or of a sample from a `total` of them.
-    `is_last` says that no later window has posts.
+    `provisional` says that no post has passed its end.
     """
     total = total or len(tallied)
     sampled = max(len(tallied), 1) / total
@@ -99,7 +99,7 @@ def report_window(
         topics = flag_templates(topics, model, ids, sample, assignment)
     classes, confusion = count_classes(tallied)
     end = window_end(task, start)
-    stopped_early = is_last and not (tallied["time"] >= (start + 0.9 * (end - start)) * 1000).any()
+    stopped_early = provisional and not (tallied["time"] >= (start + 0.9 * (end - start)) * 1000).any()
     window = Window(
         window=datetime.fromtimestamp(start, UTC),
         end=datetime.fromtimestamp(end, UTC),
@@ -128,4 +128,4 @@ def report_window(
             replace(window, surges=weigh_surges(model, ids, window, state.surges, new_words))
         )
         state = replace(state, surges=window.surges)
-    return replace(state, insights=insights), window, ids
+    return replace(state, insights=insights), replace(window, partial=provisional), ids
