@@ -1,6 +1,5 @@
 """A window's topics, and which of them a post belongs to."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
@@ -18,15 +17,14 @@ from topicstorm.mining.matrix import (
     Labels,
     Mask,
     Terms,
-    count_terms,
     distinct,
     find_terms,
     row_numbers,
 )
-from topicstorm.mining.meanings import term_vectors, text_meanings
+from topicstorm.mining.meanings import term_vectors
+from topicstorm.mining.placing import Placer
 from topicstorm.mining.profiles import Profiles
 from topicstorm.mining.scene import ENCODER_SHARE, WORD_SHARE, Scene
-from topicstorm.mining.space import Space, assign
 from topicstorm.mining.vocabulary import Aliases
 from topicstorm.posts import Posts
 from topicstorm.text.vectors import DIMENSIONS
@@ -35,7 +33,6 @@ CENTRE_TERMS = 300
 RISEN = 3  # Times its earlier share: a keyword that is newly said.
 OWN_POWER = 0.25  # Of the share of a word's uses that are the topic's. Every holiday is "happy".
 STAPLE = 0.15  # Of a story's texts, less a standard error.
-CHUNK = 4096  # Posts that are scored at once.
 
 
 def _none(*shape: int) -> Floats:
@@ -96,14 +93,11 @@ def assign_topics(model: TopicModel, posts: Posts) -> tuple[Labels, Floats]:
     fits = np.append(model.sampled.fits, np.float32(0))[places]
     others = np.flatnonzero((places < 0) & (posts["terms"].list.len().to_numpy() > 0))
     if len(model) and len(others):
-        place = _placer(model)
-        for start in range(0, len(others), CHUNK):
-            rows = others[start : start + CHUNK]
-            labels[rows], fits[rows] = place(model.aliases.resolve(posts["terms"].gather(rows)))
+        labels[others], fits[others] = _placer(model).place(posts["terms"].gather(others).to_frame())
     return labels, np.where(labels >= 0, fits.clip(0, 1), np.float32(np.nan))
 
 
-def _placer(model: TopicModel) -> Callable[[pl.Series], tuple[Labels, Floats]]:
+def _placer(model: TopicModel) -> Placer:
     if (centres := model.placing) is None:  # Format 1 knows words alone.
         nothing = np.zeros((len(model), DIMENSIONS), np.float32)
         centres = Centres(
@@ -115,14 +109,7 @@ def _placer(model: TopicModel) -> Callable[[pl.Series], tuple[Labels, Floats]]:
     )
     background = Background(model.vocabulary, model.shares, model.emphasis, centres.mean)
     word_share = WORD_SHARE if model.placing else 1
-
-    def place(terms: pl.Series) -> tuple[Labels, Floats]:
-        counts = count_terms(terms, model.vocabulary)
-        space = Space(counts, text_meanings(counts, vectors), background, word_share)
-        nearest = assign(fits := space.fits(profiles), centres.cohesion)
-        return nearest.labels, nearest.own(fits)
-
-    return place
+    return Placer(model.aliases, background, vectors, profiles, centres.cohesion, word_share)
 
 
 @lru_cache(maxsize=1)  # A large window's posts are assigned in parts.

@@ -87,7 +87,7 @@ class Predictor:
         if not (ids := known["topic"].drop_nulls().unique(maintain_order=True).to_list()):
             return None
         labels = known["topic"].replace_strict(ids, range(len(ids)), default=-1, return_dtype=pl.Int32)
-        return Placer(known, Clusters(labels.to_numpy(), len(ids))), ids
+        return Placer.from_posts(known, Clusters(labels.to_numpy(), len(ids))), ids
 
     @cached_property
     def _classifier(self) -> Classifier:
