@@ -153,3 +153,10 @@ def test_muting_all_of_a_storys_words_removes_its_topic():
 )
 def test_too_few_texts_or_shared_words_make_a_thin_window(texts):
     assert mine([texts]) == [None]
+
+
+@pytest.mark.parametrize("phrase", ["Tree of Life Synagogue", "Rolls-Royce"])
+def test_a_phrase_keeps_what_joins_its_words(phrase):
+    texts = [f"{phrase}: {text}" for text in tell("museum")]
+    (window,) = mine([texts + stories("flood final strike")])
+    assert phrase in window.about("museum").name

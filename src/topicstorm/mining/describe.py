@@ -25,6 +25,7 @@ EXAMPLES = 3
 NEW_WORDS = 5
 PERVASIVE = 0.25
 _FRAGMENT = r"^@|…\s*(?:https?://\S*)?$"  # A reply, or a post that was cut short, does not stand alone.
+_GAPS = (" ", "-", " of ", " de ")
 
 Indices = NDArray[np.intp]
 
@@ -155,12 +156,10 @@ def _phrases(read: _Reading) -> dict[int, list[Phrase]]:
         _, inverse, repeats = np.unique(keys, return_inverse=True, return_counts=True)
         spans = spans[:, repeats[inverse] >= least[places[spans[0]]]]
         runs = zip(places[spans[0]].tolist(), *read.ranks[spans].tolist(), strict=True)
-        spellings = map(
-            " ".join, zip(*(read.spellings.gather(span).to_list() for span in spans), strict=True)
-        )
+        spellings = zip(*(read.spellings.gather(span).to_list() for span in spans), strict=True)
         variants: dict[tuple[int, ...], list[str]] = defaultdict(list)
-        for run, spelling, row in zip(runs, spellings, rows[spans[0]].tolist(), strict=True):
-            if spelling in (texts[row] or ""):
+        for run, words, row in zip(runs, spellings, rows[spans[0]].tolist(), strict=True):
+            if spelling := _as_written(words, texts[row] or ""):
                 variants[run].append(spelling)
         for (place, *ranks), found in variants.items():
             if len(found) >= least[place] and len(set(ranks)) == length:
@@ -168,6 +167,16 @@ def _phrases(read: _Reading) -> dict[int, list[Phrase]]:
                 if not _is_marked(spelling):
                     phrases[place].append(Phrase(spelling, ranks, len(found) / int(sizes[place])))
     return phrases
+
+
+def _as_written(words: tuple[str, ...], text: str) -> str | None:
+    """The words as one phrase of the text, such as "Tree of Life" or "pre-existing conditions"."""
+    phrase, *rest = words
+    for word in rest:
+        if not (gap := next((gap for gap in _GAPS if f"{phrase}{gap}{word}" in text), None)):
+            return None
+        phrase += gap + word
+    return phrase
 
 
 def _is_marked(spelling: str) -> bool:
