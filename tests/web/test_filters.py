@@ -217,6 +217,18 @@ def test_trends_opens_on_a_forecast_and_neighbours_differ_in_colour(page, url):
     expect(card(page, "Flow").locator(".legend")).to_contain_text("merge")
 
 
+def test_a_phone_steps_to_a_window_and_reads_its_brief(page, url):
+    page.set_viewport_size({"width": 390, "height": 800})
+    go(page, f"{url}/brief")
+    previous = page.get_by_role("button", name="Previous period")
+    assert min(previous.bounding_box()[side] for side in ("width", "height")) >= 44
+    for hour in (7, 6):
+        previous.click()
+        expect(page.locator("h1")).to_contain_text(f"Brief: 2024-01-01 0{hour}:00")
+    expect(page.locator("h1")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+
 def test_a_theme_opens_into_its_stories(page, url, posts):
     theme = posts["theme"].drop_nulls().value_counts(sort=True)["theme"][0]
     stories = set(posts.filter(theme=theme)["topic"])
