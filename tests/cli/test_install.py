@@ -15,3 +15,8 @@ def test_the_wheel_holds_every_file_of_the_package(tmp_path):
     assert {path.relative_to(ROOT / "src").as_posix() for path in files} <= set(
         zipfile.ZipFile(wheel).namelist()
     )
+
+
+def test_doctor_loads_without_fcntl():
+    code = "import sys; sys.modules['fcntl'] = None; import topicstorm.ops.cluster.checks"
+    subprocess.run([sys.executable, "-c", code], check=True)

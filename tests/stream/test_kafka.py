@@ -20,6 +20,7 @@ from topicstorm.stream import reading
 from topicstorm.stream.batches import clean_batch, mark_batch
 from topicstorm.stream.dead_letters import read_dead_letters, replay_dead_letters, send_dead_letters
 from topicstorm.stream.health import lag
+from topicstorm.stream.metrics import StreamCollector
 from topicstorm.stream.reading import TaskReader
 from topicstorm.web import kafka as gateway
 from topicstorm.web.receiver import read_records
@@ -255,3 +256,8 @@ def test_a_quiet_partition_s_post_goes_at_once_and_the_next_waits_for_more(clien
     send(POSTS[1])
     eventually(lambda: rig.poll() or rig.reader._lanes[0].waiting)
     assert not rig.poll() and rig.reader._lanes[0].waiting
+
+
+def test_the_exporter_reaches_a_kafka_that_lacks_the_topic(cluster):
+    collector = StreamCollector(msgspec.structs.replace(cluster.deployment, topic="absent"))
+    eventually(lambda: [one.value for one in next(collector.collect()).samples] == [1, 1], 30)
