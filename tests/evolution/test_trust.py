@@ -2,21 +2,24 @@
 
 import random
 
+import pytest
+
 from tests.mining.stories import EVERYDAY, chatter, mine, stories, tell
 from topicstorm.sources.generated import STORIES
 
 BACKDROP = "final museum election strike"
 
 
-def test_posts_dealt_into_windows_at_random_raise_no_alarm():
+@pytest.mark.parametrize(("topics", "steady"), [(None, 0.9), (10, 0.85)])
+def test_posts_dealt_into_windows_at_random_raise_no_alarm(topics, steady):
     sizes = (900, 700, 500, 400, 300, 200, 150, 100, 80, 60, 50, 40)
     texts = [text for plot, size in zip(STORIES, sizes, strict=True) for text in tell(plot, size)]
     texts += chatter(1300)
     random.Random(0).shuffle(texts)
-    windows = mine([texts[start::12] for start in range(12)])
+    windows = mine([texts[start::12] for start in range(12)], topics=topics)
     assert [window.window.changes for window in windows] == [[]] * 12
     kinds = [event.kind for window in windows[4:] for event in window.events]
-    assert kinds.count("continuation") >= 0.9 * len(kinds) > 70
+    assert kinds.count("continuation") >= steady * len(kinds) > 70
 
 
 def test_an_id_does_not_follow_a_chain_of_small_steps_to_another_story():
@@ -46,6 +49,16 @@ def test_each_change_has_its_numbers_and_the_largest_ranks_first():
         "0% of posts before, 7% now",
         "19% of posts before, 0% now",
     ]
+
+
+def test_a_given_count_holds_as_stories_come_and_go():
+    plots = (BACKDROP, BACKDROP, "final museum election flood", "final museum flood")
+    windows = mine(
+        [stories(told, seed=seed) + chatter(100, seed) for seed, told in enumerate(plots)], topics=4
+    )
+    assert [len(window.topics) for window in windows] == [4] * 4
+    assert sorted(windows[2].news) == ["birth", "death"] and windows[3].news == ["death"]
+    assert len({window.about("museum").topic for window in windows}) == 1
 
 
 def test_a_busier_stream_is_no_surge():

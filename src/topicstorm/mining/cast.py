@@ -20,6 +20,7 @@ class Candidate(NamedTuple):
     sources: list[int]  # The last window's topics that it follows from.
     groups: list[int]
     origin: int  # The remembered story whose key it has, or -1.
+    is_spare: bool = False  # It is no story, and only makes up a count that was given.
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,25 @@ class Cast:
     cohesion: Floats
     hints: Labels  # For each text, the one that its group tells.
 
+    @property
+    def is_live(self) -> Mask:
+        return np.array([bool(one.sources) for one in self.candidates], bool)
 
-def gather_cast(groups: Groups, *, keep_all: bool) -> Cast:
-    """With `keep_all`, each group is one topic, and there is no other."""
+    @property
+    def is_spare(self) -> Mask:
+        return np.array([one.is_spare for one in self.candidates], bool)
+
+
+def gather_cast(groups: Groups, wanted: int | None) -> Cast:
+    """If no story stands, the groups have been joined to the `wanted` count, and each is one topic."""
     scene = groups.scene
+    if wanted and not scene.stories.live:
+        told = enumerate(match_groups(groups).tolist())
+        return _assemble(
+            groups, [Candidate([story] if story >= 0 else [], [], [group], story) for group, story in told]
+        )
     regroupings = find_regroupings(groups)
-    matches = match_groups(groups) if keep_all or regroupings else np.zeros(0, np.intp)
+    matches = match_groups(groups) if regroupings else np.zeros(0, np.intp)
     candidates = [
         Candidate([], stories, [group], int(matches[group]) if matches[group] >= scene.stories.live else -1)
         for stories, parts in regroupings
@@ -43,18 +57,10 @@ def gather_cast(groups: Groups, *, keep_all: bool) -> Cast:
     ]
     taken = {story for one in candidates for story in (*one.sources, one.origin)}
     is_free = ~np.isin(np.arange(len(groups)), [group for one in candidates for group in one.groups])
-    if keep_all:
-        for group in np.flatnonzero(is_free).tolist():
-            is_new = matches[group] < 0 or matches[group] in taken
-            candidates.append(
-                _new([group]) if is_new else _carried_on(groups, [int(matches[group])], [group])
-            )
-    else:
-        candidates += _found(groups, is_free, taken)
-    return _assemble(groups, candidates)
+    return _assemble(groups, candidates + _found(groups, is_free, taken, with_spares=bool(wanted)))
 
 
-def _found(groups: Groups, is_free: Mask, taken: set[int]) -> list[Candidate]:
+def _found(groups: Groups, is_free: Mask, taken: set[int], *, with_spares: bool) -> list[Candidate]:
     scene = groups.scene
     places, others = place_groups(groups)
     places, others = np.where(is_free, places, UNASSIGNED), others.where(is_free)
@@ -68,12 +74,11 @@ def _found(groups: Groups, is_free: Mask, taken: set[int]) -> list[Candidate]:
         _carried_on(groups, stories, [group for group, story in enumerate(told) if story in stories])
         for stories in sets.values()
     ]
-    new = np.flatnonzero(are_new_stories(groups.regrouped(others)))
-    return standing + [_new(np.flatnonzero(others.labels == story).tolist()) for story in new]
-
-
-def _new(groups: list[int]) -> Candidate:
-    return Candidate([], [], groups, -1)
+    return standing + [
+        Candidate([], [], np.flatnonzero(others.labels == story).tolist(), -1, is_spare=not is_new)
+        for story, is_new in enumerate(are_new_stories(groups.regrouped(others)))
+        if is_new or with_spares
+    ]
 
 
 def _carried_on(groups: Groups, stories: list[int], parts: list[int]) -> Candidate:

@@ -75,7 +75,7 @@ def find_groups(scene: Scene, wanted: int | None) -> Groups:
     # The first joining shows which terms tell stories apart, and the second leans on those.
     for _ in range(2):
         bars = np.where(owners[:, None] == owners, np.float32(1), np.float32(STRANGERS))
-        roots = join(scene, groups.profiles, groups.ties, bars, wanted=wanted)
+        roots = join(scene, groups.profiles, groups.ties, bars, wanted=None if scene.stories.live else wanted)
         groups, owners = groups.regrouped(as_clusters(roots)), owners[np.unique(roots)]
     return groups
 

@@ -27,16 +27,19 @@ TYPICAL_SHARE, STRAYS = 0.25, 3
 REMNANT, SLIVER = 0.03, 0.001
 FEW = 15  # The texts of a small story.
 FILLING = 0.1  # Of the window.
+STANDING = 2  # To take the place of a story in a given count, another must be this many times as large.
 RETURNING = 3  # The typical texts that wake a dormant one.
 
 
 def mine(task: Task, corpus: Corpus) -> Told:
     scene, space = corpus.scene, corpus.scene.space
-    cast = gather_cast(find_groups(scene, task.topics), keep_all=bool(task.topics))
+    cast = gather_cast(find_groups(scene, task.topics), task.topics)
     prior = cast.memory.resized(np.minimum(cast.memory.sizes, WINDOW_WEIGHT))
     fits = space.fits(prior + space.profiles(cast.founders), cast.founders)
     is_present, is_doubted = _roll_call(scene, cast, fits)
-    bars = cast.cohesion if task.topics else np.where(is_present, cast.cohesion, np.inf)
+    if task.topics:
+        is_present = _make_up(task.topics, scene, cast, fits, is_present)
+    bars = np.where(is_present, cast.cohesion, np.inf)
 
     # Each story leans towards this window's texts, which are then assigned again: twice, with no past.
     may_teach = scene.is_now | (cast.founders.labels >= 0)
@@ -76,21 +79,30 @@ def _roll_call(scene: Scene, cast: Cast, fits: Floats) -> tuple[Mask, Mask]:
 
     A story that has ended still draws some strays, but few of them are typical of it.
     """
-    members = assign(fits, cast.cohesion, cast.hints)
+    members = assign(fits, np.where(cast.is_spare, np.inf, cast.cohesion), cast.hints)
     fit, now, before = members.own(fits), members.among(scene.now), members.among(scene.before)
     drawn, typical = now.sizes, typical_texts(members, fit, cast.cohesion).among(scene.now).sizes
     expected = before.sizes * len(scene.posts) / max(len(before.labels), 1)
     least = np.clip(np.maximum(REMNANT * expected, SLIVER * len(scene.posts)), 1, STRAYS)
     is_told = typical >= np.maximum(TYPICAL_SHARE * (drawn - STRAYS), least)
-    is_live = np.array([bool(one.sources) for one in cast.candidates], bool)
     # One that fills the stream becomes the background, so that even its earlier texts fit it poorly.
     fits_as_well = now.means(fit[scene.now]) >= TYPICAL * before.means(fit[scene.before])
-    is_told |= is_live & fits_as_well & (drawn >= max(FILLING * len(scene.posts), FEW))
+    is_told |= cast.is_live & fits_as_well & (drawn >= max(FILLING * len(scene.posts), FEW))
     was_doubted = np.array([scene.stories.doubted[one.sources].all() for one in cast.candidates], bool)
     # A small story may have no typical text in one window by chance, but hardly in two.
     is_doubted = ~is_told & ~was_doubted & (np.maximum(expected, drawn) < FEW)
     is_founded = cast.memory.sizes == 0
-    return is_founded | is_doubted | is_told & (is_live | (typical >= RETURNING)), is_doubted & ~is_founded
+    is_present = is_founded | is_doubted | is_told & (cast.is_live | (typical >= RETURNING))
+    return is_present & ~cast.is_spare, is_doubted & ~is_founded
+
+
+def _make_up(count: int, scene: Scene, cast: Cast, fits: Floats, is_present: Mask) -> Mask:
+    """The largest of the stories that are told, then of the spare groups, then of the other stories."""
+    drawn = assign(fits, cast.cohesion, cast.hints).among(scene.now).sizes
+    order = np.lexsort(
+        (-drawn * np.where(cast.is_live, STANDING, 1), ~cast.is_spare, ~is_present, drawn == 0)
+    )
+    return np.isin(np.arange(len(order)), order[:count])
 
 
 def _learn_words(task: Task, space: Space, prior: Profiles, members: Clusters) -> Profiles:
