@@ -123,3 +123,14 @@ def test_a_story_that_grows_to_be_the_background_does_not_end():
     windows = mine([told(count, seed) for seed, count in enumerate(sizes)])
     story = windows[0].about("Riverton").topic
     assert [window.assigned[:400].count(story) > 300 for window in windows[5:]] == [True] * 4
+
+
+def test_a_surge_that_goes_on_says_that_it_is_measured_from_its_start():
+    sizes = (0, 0, 0, 240, 300)
+    windows = mine(
+        [stories(BACKDROP, seed=seed) + tell("strike", size, 9 + seed) for seed, size in enumerate(sizes)]
+    )
+    assert [surge.evidence.text for window in windows for surge in window.window.surges] == [
+        "25% of posts before, 57% now",
+        "25% of posts before it began, 61% now",
+    ]

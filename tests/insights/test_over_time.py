@@ -76,3 +76,8 @@ def test_a_gap_is_no_fall():
     windows = observe([[100, 200]] * 5 + [[0, 0]] * 3 + [[100, 200]])
     assert [(trend.change, trend.direction) for trend in windows[-1].trends] == [(0, "fluctuating")] * 2
     assert windows[-1].surges == []
+
+
+def test_a_big_day_that_has_passed_is_not_forecast_to_return():
+    *_, last = observe([[400, 300, posts] for posts in (*[10] * 20, 1500, 60, 10)])
+    assert sum(next(one.posts for one in last.forecasts if one.topic == "t2")[:7]) < 7 * 20

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime
 
 import pytest
@@ -200,3 +202,12 @@ def test_a_later_deletion_erases_a_settled_post_and_one_of_the_open_window(folde
     for name in ("windows.jsonl", "topics.jsonl"):
         assert not any(f'"id":"{post}"' in (folder / name).read_text() for post in doomed)
     assert_files_agree(folder)
+
+
+def test_damaged_state_gets_one_line_and_the_results_stay(folder, tmp_path):
+    with closing(sqlite3.connect(folder / "topicstorm.db")) as database, database:
+        database.execute("UPDATE parts SET value = x'00' WHERE name = 'engine/past'")
+    source, posts = write_lines(tmp_path / "more.jsonl", POSTS[370:]), (folder / "posts.jsonl").read_bytes()
+    shown = topicstorm("run", source, "--out", folder, "--continue", status=1).stderr
+    assert "The stored state is damaged" in shown.splitlines()[-1] and "Traceback" not in shown
+    assert (folder / "posts.jsonl").read_bytes() == posts

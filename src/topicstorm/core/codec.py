@@ -6,6 +6,8 @@ from typing import Any, TypeVar, get_origin
 import msgspec
 import numpy as np
 
+from topicstorm.core.errors import TopicstormError
+
 if sys.version_info >= (3, 14):
     from compression import zstd as zstd
 else:
@@ -19,7 +21,13 @@ def pack_state(state: object) -> bytes:
 
 
 def unpack_state(packed: bytes, kind: type[State]) -> State:
-    return msgspec.msgpack.decode(packed, type=kind, dec_hook=_unpack_array)
+    try:
+        return msgspec.msgpack.decode(packed, type=kind, dec_hook=_unpack_array)
+    except msgspec.DecodeError as error:
+        raise TopicstormError(
+            f"The stored state is damaged, or another release wrote it ({error}). "
+            "Carry on with that release, or start a new folder or task."
+        ) from error
 
 
 def _pack_array(value: Any) -> Any:

@@ -60,6 +60,7 @@ def weigh_surges(
             if observed > surge.observed and now / of >= STILL * max(last / among, surge.evidence.now):
                 counts = np.array([round(surge.evidence.before * among), now])
                 evidence = _of_counts(counts, np.array([among, of]), "of posts", rising=True)
+                evidence.text = evidence.text.replace("before", "before it began")
                 found[surge.topic] = replace(surge, observed=observed, evidence=evidence)
     return [replace(surge, words=new_words[topic]) for topic, surge in found.items()]
 

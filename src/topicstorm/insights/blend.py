@@ -13,6 +13,9 @@ from topicstorm.insights.pending import AHEAD, HORIZON, Pending
 
 RECENT = 12
 FADING = 0.6 ** np.arange(RECENT)[::-1]
+SPIKE = (
+    3  # An earlier share counts for at most this many times the latest, or a big day would seem to return.
+)
 DAMPING = 0.8**AHEAD
 MEMORY = 0.97  # Of the evidence, from one window to the next.
 PRIOR = np.array([0.7, 0.3, 0, 0.3, 0.2])  # The weights before any evidence,
@@ -55,6 +58,7 @@ def _simple_forecasts(history: History) -> Floats:
     seen = np.flatnonzero(~np.isnan(history.totals))[-RECENT:]
     shares, fading = posts[:, seen] / history.totals[seen], FADING[-len(seen) :]
     presence = (shares > 0) * fading
+    shares = np.minimum(shares, SPIKE * shares[:, -1:])
     smoothed = (shares * fading).sum(axis=1) / np.maximum(presence.sum(axis=1), 1e-9)
     level = np.outer(smoothed, totals)
     steadiness = (shares > 0).mean(axis=1, keepdims=True)
