@@ -79,5 +79,7 @@ def test_a_gap_is_no_fall():
 
 
 def test_a_big_day_that_has_passed_is_not_forecast_to_return():
-    *_, last = observe([[400, 300, posts] for posts in (*[10] * 20, 1500, 60, 10)])
+    rows = np.random.default_rng(0).poisson(100, (23, 40))
+    rows[:, 2] = [*[10] * 20, 1500, 60, 10]
+    *_, last = observe(rows)
     assert sum(next(one.posts for one in last.forecasts if one.topic == "t2")[:7]) < 7 * 20
