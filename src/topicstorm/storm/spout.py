@@ -19,10 +19,13 @@ from topicstorm.stream.reading import TaskReader
 
 REFRESH_SECONDS = 0.5
 IDLE_SECONDS = 0.01
+# Of all tasks together. With more, batches would time out in the bolts' queues, and be sent again and again.
+RECORDS_IN_FLIGHT = 60_000
 
 
 class KafkaSpout(TaskComponent[TaskReader], Spout):
     outputs = ["partition", "batch"]
+    _in_flight = 0
 
     def initialize(self, storm_conf: dict[str, Any], context: dict[str, Any]) -> None:
         self._refresh_at = time.monotonic()
@@ -52,12 +55,16 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
             self._refresh_at = time.monotonic() + REFRESH_SECONDS
         idle = True
         for name, reader in list(self._workers.items()):
+            if self._in_flight >= RECORDS_IN_FLIGHT:
+                break
             with self.guard(name, step="poll"):
                 try:
                     for attempt, batch in reader.poll():
-                        stretch, idle = batch.stretch, False
+                        partition, size, idle = batch.stretch.partition, len(batch.offsets), False
                         batch.cpu["spout"] = cpu_lap()
-                        self.emit([stretch.partition, encode(batch)], f"{name} {stretch.partition} {attempt}")
+                        self.emit([partition, encode(batch)], f"{name} {partition} {attempt} {size}")
+                        self._in_flight += size
+                        self._workers[name] = self._workers.pop(name)  # The others have their turns first.
                 except Exception:
                     self.drop_worker(name)  # Its consumer may have moved past records that were never sent.
                     raise
@@ -65,12 +72,14 @@ class KafkaSpout(TaskComponent[TaskReader], Spout):
             time.sleep(IDLE_SECONDS)
 
     def ack(self, tup_id: str) -> None:
-        name, partition, attempt = tup_id.split()
+        name, partition, attempt, size = tup_id.split()
+        self._in_flight -= int(size)
         if reader := self._workers.get(name):
             reader.acknowledge(int(partition), int(attempt))
 
     def fail(self, tup_id: str) -> None:
-        name, partition, attempt = tup_id.split()
+        name, partition, attempt, size = tup_id.split()
+        self._in_flight -= int(size)
         if reader := self._workers.get(name):
             reader.fail(int(partition), int(attempt))
 
