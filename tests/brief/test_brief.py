@@ -15,6 +15,7 @@ from tests.told import SUMMARY, WINDOWS, write_told
 from topicstorm.brief.compose import compose_brief, read_period
 from topicstorm.brief.leanings import find_leanings
 from topicstorm.brief.markdown import as_markdown
+from topicstorm.brief.period import Period
 from topicstorm.brief.wording import one_line
 from topicstorm.core.deployment import open_redis
 from topicstorm.core.errors import UsageError
@@ -145,7 +146,7 @@ def dealt(rng, lift=1.0, copies=1, floods=()):
     ]
     totals = groups(counts.sum(axis=0))
     totals["desk"]["d0"] += sum(flood.posts for flood in floods)
-    return [window(0, topics, groups=totals, floods=list(floods))]
+    return Period([window(0, topics, groups=totals, floods=list(floods))])
 
 
 @pytest.mark.parametrize("copies", [1, 5])

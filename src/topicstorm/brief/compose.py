@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 
 from topicstorm.brief.changes import Change, Kind, find_changes
 from topicstorm.brief.document import Breakdown, Brief, Copies, Group, Leaning, Story, Subject
-from topicstorm.brief.leanings import group_totals, leanings_in
+from topicstorm.brief.leanings import find_leanings, group_totals
 from topicstorm.brief.period import Period
 from topicstorm.brief.stories import Teller
 from topicstorm.brief.voices import find_copies
@@ -78,7 +78,7 @@ def compose_brief(results: Results, start: int | None = None, end: int | None = 
         return Brief(title="Brief", quiet=True, lead=["A quiet period: it has no posts.", known])
     before = Period([window for window in windows if window.start < start], since, start)
 
-    changes, leanings = find_changes(task, period, before), leanings_in(period)
+    changes, leanings = find_changes(task, period, before), find_leanings(period)
     floods = find_copies(task, period)
     teller = Teller(task, period, before, changes, leanings)
     stories = [teller.tell(topic) for topic, life in list(period.lives.items())[:STORIES] if life.posts]

@@ -14,12 +14,8 @@ from topicstorm.results import MAX_GROUPS, OTHER, Topic, Window
 LEAST_RATIO = 1.3
 
 
-def find_leanings(windows: Sequence[Window]) -> list[Leaning]:
+def find_leanings(period: Period) -> list[Leaning]:
     """The clearest first."""
-    return leanings_in(Period(windows))
-
-
-def leanings_in(period: Period) -> list[Leaning]:
     totals = group_totals(period.windows)
     tests = len(period.lives) * sum(map(len, totals.values()))
     found = [one for column, values in totals.items() for one in _in_column(period, column, values, tests)]
