@@ -58,6 +58,13 @@ def run(
     With no `out` folder, the results last as long as the returned object. `resume` adds to the results in
     `out`, like --continue, and `replace` starts afresh there. `encoder` is as --encoder, or any object with
     `encode(texts)`. A long run shows its `progress` on standard error.
+
+    >>> posts = topicstorm.demo_posts(100).head(300)
+    >>> results = topicstorm.run(posts[:200], window="1d", out="town")
+    >>> [f"{window.window:%d %B}" for window in results.windows()]
+    ['01 January', '02 January']
+    >>> topicstorm.run(posts[200:], out="town", resume=True).summary().used
+    300
     """
     if resume and out is None:
         raise UsageError("resume adds to a folder's results. Name the folder with out.")
@@ -77,6 +84,16 @@ class Monitor:
     """A live run that your own loop feeds. It takes the settings of `run`, and windows of 15m by default.
 
     With an `out` folder, each `add` is stored there before it returns, and a later Monitor carries on.
+
+    >>> posts = topicstorm.demo_posts(100)
+    >>> with topicstorm.Monitor(window="1d") as monitor:
+    ...     for day in posts.head(300).iter_slices(100):
+    ...         print([f"{window.window:%d %B}" for window in monitor.add(day)])
+    []
+    ['01 January']
+    ['02 January']
+    >>> len(monitor.results.windows())  # Leaving the block closed the third.
+    3
     """
 
     def __init__(
@@ -149,14 +166,24 @@ class Monitor:
 
 
 def open_results(folder: str | Path) -> Analysis:
-    """The results that an earlier run or export wrote."""
+    """The results that an earlier run or export wrote.
+
+    >>> _ = topicstorm.run(["The river is rising", "Sandbags at the bridge"], out="river")
+    >>> topicstorm.open_results("river").posts()["text"].to_list()
+    ['The river is rising', 'Sandbags at the bridge']
+    """
     results = Analysis(folder)
     results.summary()
     return results
 
 
 def demo_posts(posts_a_day: int = 400) -> pl.DataFrame:
-    """Generated posts to try things on: an imaginary town's news, on the first 16 days of 2024."""
+    """Generated posts to try things on: an imaginary town's news, on the first 16 days of 2024.
+
+    >>> posts = topicstorm.demo_posts(posts_a_day=10)
+    >>> len(posts), posts.columns
+    (160, ['id', 'created_at', 'author', 'text', 'label'])
+    """
     records = islice(generate_posts(posts_a_day, DAY, _DEMO_START), len(SCHEDULE) * posts_a_day)
     posts = pl.read_ndjson(b"\n".join(records), infer_schema_length=None)
     return posts.select("id", pl.col("created_at").str.to_datetime("%+"), "author", "text", "label")

@@ -47,6 +47,8 @@ class _View:
 class Analysis(FolderResults):
     """A folder's results. Its frames, figures, brief and answers follow the steering, and its documents are
     as they were stored.
+
+    In the examples, `results` is `topicstorm.run(topicstorm.demo_posts(), window="1d")`.
     """
 
     def __init__(self, path: Path | str, owner: object = None) -> None:
@@ -60,6 +62,10 @@ class Analysis(FolderResults):
 
         A post that the run has seen gets its stored answers. Any other is `predicted`, and teaches nothing.
         A row that is no post gets nulls.
+
+        >>> frame = pl.DataFrame({"desk": ["sport"], "text": ["A late penalty at the stadium #CupFinal"]})
+        >>> results.annotate(frame).select("desk", "topic_name", "predicted").row(0)
+        ('sport', '#CupFinal...', True)
         """
         if isinstance(frame, pl.LazyFrame):
             return cast(Frame, self.annotate(frame.collect(), reading).lazy())
@@ -71,7 +77,11 @@ class Analysis(FolderResults):
         return cast(Frame, with_answers(frame, self._answers(frame, reading).select("row", *COLUMNS)))
 
     def predict(self, posts: Any, reading: ReadOptions | None = None) -> pl.DataFrame:
-        """The answers of `annotate` for whatever `run` takes, with each post's id, time and text."""
+        """The answers of `annotate` for whatever `run` takes, with each post's id, time and text.
+
+        >>> results.predict(["Gusts and a gale warning on the coast"]).select("topic_name", "class").row(0)
+        ('#StormWatch...', 'weather')
+        """
         return self._answers(posts, reading).drop("row")
 
     def answer(self, batches: Iterator[Batch]) -> Iterator[pl.DataFrame]:
@@ -93,6 +103,9 @@ class Analysis(FolderResults):
         """Every post, by window, with names, datetimes and a column for each of the task's `by`.
 
         Given a window's `start`, its posts as they are stored.
+
+        >>> results.posts().filter(pl.col("window_start").dt.day() == 1).height
+        400
         """
         if window is not None:
             return super().posts(window)
@@ -100,26 +113,46 @@ class Analysis(FolderResults):
         return frames.posts_frame(view.task, view.windows, view.results.posts())
 
     def topics(self, about: str | None = None) -> pl.DataFrame:
-        """Each topic in each window. `about` is a topic's or a theme's id, or words of a topic."""
+        """Each topic in each window. `about` is a topic's or a theme's id, or words of a topic.
+
+        >>> results.topics("museum").select("window", "name").row(0)
+        (datetime.datetime(2024, 1, 1, ...), '#NewExhibition...')
+        """
         view = self._view()
         return frames.topics_frame(view.task, view.windows, about)
 
     def stories(self, about: str | None = None) -> pl.DataFrame:
-        """`topics`, summed over the run: a row for each topic, largest first."""
+        """`topics`, summed over the run: a row for each story, largest first.
+
+        >>> results.stories("museum").select("name", pl.col("first").dt.day()).row(0)
+        ('#NewExhibition...', 1)
+        """
         return frames.stories_frame(self.topics(about))
 
     def themes(self) -> pl.DataFrame:
-        """Each theme in each window."""
+        """Each theme in each window.
+
+        >>> results.themes()["posts"].sum() == results.topics()["posts"].sum()
+        True
+        """
         view = self._view()
         return frames.themes_frame(view.task, view.windows)
 
     def events(self) -> pl.DataFrame:
-        """Each birth, continuation, merge, split and death."""
+        """Each birth, continuation, merge, split and death.
+
+        >>> results.events().filter("notable", kind="merge").select("evidence", "to_names").row(0)
+        ('...% of their posts told both stories before, ...% now', ['#StormWatch...'])
+        """
         view = self._view()
         return frames.events_frame(view.task, view.windows)
 
     def plot(self, about: str = "flow") -> "Figure":
-        """A Plotly figure of the "flow", the "themes", or the arc of what `topics(about)` finds."""
+        """A Plotly figure of the "flow", the "themes", or the arc of what `topics(about)` finds.
+
+        >>> [layer.name for layer in results.plot("museum").data]
+        ['#NewExhibition...']
+        """
         from topicstorm.notebook.plots import plot_flow, plot_volumes
 
         if about == "flow":
@@ -133,7 +166,13 @@ class Analysis(FolderResults):
         return plot_volumes(topics, "topic", title)
 
     def brief(self, start: str | date | None = None, end: str | date | None = None) -> str:
-        """One page of Markdown, from the window that holds `start` to the one that holds `end`."""
+        """One page of Markdown, from the window that holds `start` to the one that holds `end`.
+
+        >>> print(results.brief("2024-01-08", "2024-01-14"))
+        # Brief: 2024-01-08 to 2024-01-14 UTC
+        <BLANKLINE>
+        2,800 posts...
+        """
         view = self._view()
         period = read_period(view.task, *(None if time is None else str(time) for time in (start, end)))
         return as_markdown(compose_brief(view.results, *period))
