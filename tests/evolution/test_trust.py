@@ -134,3 +134,14 @@ def test_a_surge_that_goes_on_says_that_it_is_measured_from_its_start():
         "25% of posts before, 57% now",
         "25% of posts before it began, 61% now",
     ]
+
+
+def test_a_story_does_not_merge_into_one_that_lacks_its_name():
+    def told(seed):
+        return [f"{text} in Riverton" for text in tell("flood", 160, seed)] + stories(
+            f"bridge {BACKDROP}", seed=seed
+        )
+
+    *_, before, after = mine([told(0), told(1), stories(f"flood+bridge {BACKDROP}", seed=2)])
+    merged = [story for event in after.events if event.kind == "merge" for story in event.sources]
+    assert before.about("Riverton").topic not in merged

@@ -14,7 +14,7 @@ from topicstorm.mining.keywords import KEYWORDS
 from topicstorm.mining.matrix import Labels, Terms, distinct, find_terms, first_of_each, look_up
 from topicstorm.mining.model import TopicModel
 from topicstorm.mining.muting import muted_hashtags, without_muted
-from topicstorm.mining.wording import Phrase, Word, choose_name, choose_phrases, choose_words
+from topicstorm.mining.wording import GAPS, Phrase, Word, choose_name, choose_phrases, choose_words
 from topicstorm.posts import Posts
 from topicstorm.results import Example, Topic
 from topicstorm.settings import Task
@@ -25,7 +25,6 @@ EXAMPLES = 3
 NEW_WORDS = 5
 PERVASIVE = 0.25
 _FRAGMENT = r"^@|…\s*(?:https?://\S*)?$"  # A reply, or a post that was cut short, does not stand alone.
-_GAPS = (" ", "-", " of ", " de ")
 
 Indices = NDArray[np.intp]
 
@@ -173,7 +172,7 @@ def _as_written(words: tuple[str, ...], text: str) -> str | None:
     """The words as one phrase of the text, such as "Tree of Life" or "pre-existing conditions"."""
     phrase, *rest = words
     for word in rest:
-        if not (gap := next((gap for gap in _GAPS if f"{phrase}{gap}{word}" in text), None)):
+        if not (gap := next((gap for gap in GAPS if f"{phrase}{gap}{word}" in text), None)):
             return None
         phrase += gap + word
     return phrase

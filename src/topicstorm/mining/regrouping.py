@@ -23,19 +23,24 @@ class Regrouping(NamedTuple):
 
 
 class _Leads(NamedTuple):
-    """The rates of the groups' leading words."""
+    """The rates of the groups' and the last window's topics' leading words."""
 
     of_groups: Floats
     of_stories: Floats
 
     @classmethod
     def of(cls, groups: Groups) -> "_Leads":
-        terms = leading_terms(groups.profiles)
-        return cls(*(side.rates[:, terms].toarray() for side in (groups.profiles, groups.scene.remembered)))
+        sides = groups.profiles, groups.scene.remembered.take(slice(groups.scene.stories.live))
+        terms = np.union1d(*map(leading_terms, sides))
+        return cls(*(side.rates[:, terms].toarray() for side in sides))
 
     def are_new(self, groups: NDArray[np.intp], stories: NDArray[np.intp]) -> Mask:
         """A merge or a split brings no new leading word. A group with one is a new story."""
         return has_own_lead(self.of_groups[groups], self.of_stories[stories].sum(axis=0)[None])[:, 0]
+
+    def are_kept(self, group: int, stories: NDArray[np.intp]) -> bool:
+        """Nor does a merge lose one. Veterans Day resembles the Marines' birthday, but has no Marines."""
+        return not has_own_lead(self.of_stories[stories], self.of_groups[[group]]).any()
 
 
 def find_regroupings(groups: Groups) -> list[Regrouping]:
@@ -75,7 +80,7 @@ def _merges(groups: Groups, leads: _Leads, likeness: Floats) -> Iterator[Regroup
             for own in (scene.standing.labels == story for story in pair)
         )
         is_told = holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]])
-        if is_told and not leads.are_new(np.array([group]), pair):
+        if is_told and leads.are_kept(group, pair) and not leads.are_new(np.array([group]), pair):
             yield Regrouping(pair.tolist(), [int(group)])
 
 

@@ -1,10 +1,12 @@
 """A topic's words, phrases and name, from how its own posts spell its keywords."""
 
+import re
 from typing import NamedTuple
 
 NAME_WORDS = 4
 NAME_LENGTH = 44
 PHRASES = 5
+GAPS = (" of ", " de ", " ", "-")  # Between the words of a phrase.
 
 
 class Word(NamedTuple):
@@ -64,7 +66,7 @@ def choose_name(words: dict[int, Word], phrases: list[Phrase]) -> list[Phrase]:
         )
         part = next(usual, Phrase(word.spelling, [rank], word.rate))
         folded = part.spelling.lower()
-        pieces = folded.removeprefix("#").split()
+        pieces = re.split("|".join(GAPS), folded.removeprefix("#"))
         if any(piece in said for piece in pieces) or any(old.spelling.lower() in folded for old in parts):
             continue
         name = ", ".join(one.spelling for one in [*parts, part])
