@@ -80,7 +80,7 @@ def _merges(groups: Groups, leads: _Leads, likeness: Floats) -> Iterator[Regroup
             for own in (scene.standing.labels == story for story in pair)
         )
         is_told = holds_them and _is_commoner(both[inside], both[scene.last][theirs[scene.last]])
-        if is_told and leads.are_kept(group, pair) and not leads.are_new(np.array([group]), pair):
+        if is_told and leads.are_kept(int(group), pair) and not leads.are_new(np.array([group]), pair):
             yield Regrouping(pair.tolist(), [int(group)])
 
 
