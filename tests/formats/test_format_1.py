@@ -67,7 +67,13 @@ def test_a_task_in_redis_opens_whole(client, tmp_path):
     assert_whole(RedisResults(client), tmp_path)
 
 
-def test_a_task_in_mid_stream_goes_on_with_its_topic_ids_and_its_classifier(client, tmp_path):
+@pytest.mark.parametrize("slice_batches", [1, 16])
+def test_a_task_in_mid_stream_goes_on_with_its_topic_ids_and_its_classifier(
+    client, tmp_path, monkeypatch, slice_batches
+):
+    # A large window is read in slices, of which some are the earlier release's and some this one's.
+    monkeypatch.setattr("topicstorm.stream.mining.SLICE_BATCHES", slice_batches)
+    monkeypatch.setattr("topicstorm.stream.mining.SMALL_SLICE_POSTS", 1 if slice_batches == 1 else 8000)
     rig = Rig(client, partitions=1)
     read, unread = ((tmp_path / f"{name}.jsonl").read_bytes().splitlines() for name in ("read", "unread"))
     before, labelled = rig.results.windows(), rig.results.summary().classes.labelled

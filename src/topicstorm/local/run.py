@@ -247,7 +247,9 @@ class Run:
         elif posts.count and not self._has_window:
             summary.task = choose_window(summary.task, posts.posts_by_minute)
             length = summary.task.window_length
-            summary.notes.append(f"Windows of {length} suit these posts. Choose another with --window.")
+            summary.notes.append(
+                f"Windows of {length} suit these posts. A new run can choose another with --window."
+            )
 
     def _start(self, origin: Origin) -> None:
         self.summary.origin, self.summary.state = origin, "running"

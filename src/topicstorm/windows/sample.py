@@ -23,7 +23,7 @@ class RunningSample:
             self.draw()
 
     def draw(self) -> Posts:
-        sample = draw_sample(pl.concat(self._parts))
+        sample = draw_sample(pl.concat(self._parts, how="diagonal"))  # Format 1 orders its columns otherwise.
         self._parts, self._size = [sample], len(sample)
         if len(sample) == SAMPLE_SIZE:
             self._highest = int(sample["fingerprint"].to_numpy().max())
