@@ -1,4 +1,4 @@
-"""Memory on the local cluster, over a long generated stream with ever new words and hashtags.
+"""Memory on the local cluster, over a long generated stream with ever new words, on default retention.
 
     python benchmarks/soak.py [--posts 10000000]
 
@@ -27,7 +27,6 @@ from topicstorm.stream.ledger import Ledger
 
 WORKERS = 2
 STRETCH_POSTS = 5000
-KEPT_WINDOWS = 100  # The default would take 60 million posts to reach.
 
 
 def memory(cluster: LocalCluster, ledger: Ledger) -> Counter[str]:
@@ -45,9 +44,7 @@ def main() -> None:
     with scratch_topic(cluster.deployment, READ.to_frame(), PARTITIONS) as broker:
         deployment = broker.deployment
         name, client = deployment.topology_name, deployment.open_redis()
-        Tasks(client).create(
-            Task(name=name, window_seconds=WINDOW_SECONDS, keep_windows=KEPT_WINDOWS), topology=name
-        )
+        Tasks(client).create(Task(name=name, window_seconds=WINDOW_SECONDS), topology=name)
         ledger = Ledger(client, name)
         waiter = Waiter(ledger, lambda: nimbus.describe(deployment))
         try:

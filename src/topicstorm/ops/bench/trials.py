@@ -19,10 +19,14 @@ from topicstorm.sources.kafka import PARTITIONS, Broker
 from topicstorm.store.tasks import Tasks
 from topicstorm.storm import nimbus
 from topicstorm.storm.topology import build_topology
+from topicstorm.stream.condition import BEAT_SECONDS
 from topicstorm.stream.health import Waiter
 from topicstorm.stream.ledger import Ledger
+from topicstorm.stream.ledger.heartbeats import Heartbeats
 from topicstorm.stream.ledger.measures import read_histogram
 from topicstorm.stream.producing import send_posts
+
+LAST_BEATS = 10
 
 
 def run_trials(
@@ -69,6 +73,11 @@ def scratch_topic(deployment: Deployment, posts: Posts, partitions: int) -> Iter
             yield broker
         finally:
             broker.admin.delete_topics(topics)
+            heartbeats = Heartbeats(own.open_redis(), name)
+            for _ in range(LAST_BEATS):  # Workers outlive their topology by some seconds.
+                if not heartbeats.forget():
+                    break
+                time.sleep(1.5 * BEAT_SECONDS)
 
 
 @contextmanager

@@ -47,3 +47,7 @@ class Heartbeats:
         """Workers outlive `kill` by some seconds, in which they must not pass for a living topology."""
         if beats := self.latest():
             self._client.hset(self._key, _KILLED, beats[0].run)
+
+    def forget(self) -> bool:
+        """Say whether there was any."""
+        return bool(self._client.delete(self._key))
