@@ -33,10 +33,8 @@ def written(tmp_path_factory):
     """Ten hours with a surge, then a thin hour after a gap. Texts, a class and an author hold markup."""
     folder = tmp_path_factory.mktemp("console")
     posts = [json.loads(record) for record in records(10, 1200)]
-    thinning = {
-        (7, "culture"): 1,
-        (7, "services"): 2,
-    }  # A surge, and enough of a split's smaller half to show.
+    # One hour has a surge, and enough of a split's smaller half to show.
+    thinning = {(7, "culture"): 1, (7, "services"): 2, (7, "weather"): 4, (7, "politics"): 5}
     posts = [p for n, p in enumerate(posts) if n % thinning.get((n // 1200, p.get("label")), 3) == 0]
     posts += map(json.loads, records(1, 5, start=1_704_067_200 + 12 * 3600, seed=1))
     for post in posts:
