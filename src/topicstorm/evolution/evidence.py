@@ -59,8 +59,8 @@ def weigh_surges(
             (among, of), (last, now) = model.census.texts, model.census.members[ids.index(surge.topic)]
             if observed > surge.observed and now / of >= STILL * max(last / among, surge.evidence.now):
                 counts = np.array([round(surge.evidence.before * among), now])
-                evidence = _of_counts(counts, np.array([among, of]), "of posts", rising=True)
-                evidence.text = evidence.text.replace("before", "before it began")
+                totals = np.array([among, of])
+                evidence = _of_counts(counts, totals, "of posts", rising=True, when="before it began")
                 found[surge.topic] = replace(surge, observed=observed, evidence=evidence)
     return [replace(surge, words=new_words[topic]) for topic, surge in found.items()]
 
@@ -112,7 +112,7 @@ def _of_overlap(
     return evidence, abs(evidence.now - evidence.before) >= LEAST_RISE and _is_sure(model, evidence)
 
 
-def _of_counts(counts: Counts, totals: Counts, what: str, *, rising: bool) -> Evidence:
+def _of_counts(counts: Counts, totals: Counts, what: str, *, rising: bool, when: str = "before") -> Evidence:
     """Each is a pair: before, and now."""
     low, high = (0, 1) if rising else (1, 0)
     chance = float(chance_of_rise(counts[low], totals[low], counts[high], totals[high]))
@@ -120,7 +120,7 @@ def _of_counts(counts: Counts, totals: Counts, what: str, *, rising: bool) -> Ev
     return Evidence(
         before=before,
         now=now,
-        text=f"{_percent(before)} {what} before, {_percent(now)} now",
+        text=f"{_percent(before)} {what} {when}, {_percent(now)} now",
         strength=abs(round(math.log10(max(chance, 10.0**-MAX_STRENGTH)), 1)),
     )
 

@@ -13,9 +13,8 @@ from topicstorm.insights.pending import AHEAD, HORIZON, Pending
 
 RECENT = 12
 FADING = 0.6 ** np.arange(RECENT)[::-1]
-SPIKE = (
-    3  # An earlier share counts for at most this many times the latest, or a big day would seem to return.
-)
+# An earlier share counts for at most this many times the latest, or a big day would seem to return.
+SPIKE = 3
 DAMPING = 0.8**AHEAD
 MEMORY = 0.97  # Of the evidence, from one window to the next.
 PRIOR = np.array([0.7, 0.3, 0, 0.3, 0.2])  # The weights before any evidence,

@@ -113,10 +113,8 @@ class Corpus:
     @cached_property
     def _columns(self) -> NDArray[np.intp]:
         posts = np.rint(self._shares(self.scene.now) * len(self.posts))
-        is_known = (
-            find_terms(distinct(self.scene.stories.terms.terms[: self.live].ravel()), self.scene.vocabulary)
-            >= 0
-        )
+        known = distinct(self.scene.stories.terms.terms[: self.live].ravel())
+        is_known = find_terms(known, self.scene.vocabulary) >= 0
         return np.flatnonzero(posts + is_known * (posts > 0) > 1)
 
     def _shares(self, rows: slice) -> Floats:

@@ -22,7 +22,7 @@ from topicstorm.mining.matrix import (
     row_numbers,
 )
 from topicstorm.mining.meanings import term_vectors
-from topicstorm.mining.placing import Placer
+from topicstorm.mining.placing import Placer, shown_fits
 from topicstorm.mining.profiles import Profiles
 from topicstorm.mining.scene import ENCODER_SHARE, WORD_SHARE, Scene
 from topicstorm.mining.vocabulary import Aliases
@@ -94,7 +94,7 @@ def assign_topics(model: TopicModel, posts: Posts) -> tuple[Labels, Floats]:
     others = np.flatnonzero((places < 0) & (posts["terms"].list.len().to_numpy() > 0))
     if len(model) and len(others):
         labels[others], fits[others] = _placer(model).place(posts["terms"].gather(others).to_frame())
-    return labels, np.where(labels >= 0, fits.clip(0, 1), np.float32(np.nan))
+    return labels, shown_fits(labels, fits)
 
 
 def _placer(model: TopicModel) -> Placer:

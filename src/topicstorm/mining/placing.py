@@ -16,6 +16,11 @@ from topicstorm.posts import Posts
 CHUNK = 4096  # Posts that are scored at once.
 
 
+def shown_fits(labels: Labels, fits: Floats) -> Floats:
+    """From 0 to 1, or NaN for a post with no topic."""
+    return np.where(labels >= 0, fits.clip(0, 1), np.float32(np.nan))
+
+
 @dataclass(frozen=True)
 class Placer:
     aliases: Aliases
@@ -52,4 +57,4 @@ class Placer:
             weighed = scores if odds is None or kinds is None else scores * odds[kinds[rows]]
             nearest = assign(weighed, self.cohesion)
             labels[rows], fits[rows] = nearest.labels, nearest.own(scores)
-        return labels, np.where(labels >= 0, fits.clip(0, 1), np.float32(np.nan))
+        return labels, shown_fits(labels, fits)
